@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from painfit.engine.lanes import DECLARATIONS, VECTOR, LaneWriter, splat
+from painfit.engine.lanes import DOUBLE, LaneWriter, Precision
 from painfit.engine.tracing import Graph, Node, Value, ancestors, pull_back
 
 # A kernel takes one argument: the addresses of these buffers for one group of lanes.
@@ -25,14 +25,17 @@ StepFunction = Callable[[list[Value], list[Value]], Trial]  # (state, columns) -
 class KernelWriter:
     """Builds a kernel. `usual` holds the value that some columns nearly always have.
 
-    Trials on which every lane has those values run a shorter copy of the step.
+    Trials on which every lane has those values run a shorter copy of the step. `precision` is that of the
+    loops, the table of trials and the tape; everything else is double.
     """
 
-    def __init__(self, n_state: int, n_columns: int, usual: dict[int, float]) -> None:
+    def __init__(self, n_state: int, n_columns: int, usual: dict[int, float], precision: Precision) -> None:
         self.graph = Graph()
-        self._code = LaneWriter()
+        lines: list[str] = []
+        self._code = LaneWriter(lines, precision)
+        self._per_person, self._for_all = LaneWriter(lines, DOUBLE), LaneWriter(lines, DOUBLE, lanes=1)
         self._base = {name: self._code.scalar("ptr", "%frame", i) for i, name in enumerate(BUFFERS)}
-        self._names: dict[int, str] = {}
+        self._names: dict[tuple[int, LaneWriter], str] = {}  # of each node, as each kind of vector
         self._slots: list[str] = []
         self._state = self.graph.inputs("state", n_state, active=True, varies=True)
         self._columns = self.graph.inputs("column", n_columns, varies=True)
@@ -40,8 +43,8 @@ class KernelWriter:
 
     def total(self, cell: int, step: StepFunction) -> Node:
         """The summed log-likelihood of a cell's trials."""
-        total = self._new_slot()
-        self._forward(cell, step, lambda trial: [(total, total + trial.log_likelihood)], lambda trial: [])
+        total, lost = self._new_slot(), self._new_slot()
+        self._forward(cell, step, lambda trial: _summed(total, lost, trial.log_likelihood), lambda trial: [])
         return self._after_loop(total)
 
     def record(self, cell: int, step: StepFunction) -> None:
@@ -55,14 +58,14 @@ class KernelWriter:
         """
         if self._state:
             self._forward(cell, step, lambda trial: [], lambda trial: list(self._state), from_zero=True)
-        total = self._new_slot()
+        total, lost = self._new_slot(), self._new_slot()
         carried = [self._new_slot() for _ in self._state]
         sums: dict[int, tuple[Node, Node]] = {}
         bodies = []
         for trial in self._variants(step):
             seeds = [(trial.log_likelihood, 1.0), *zip(trial.state, carried, strict=True)]
             ends = pull_back(seeds, stop=lambda node: not node.varies)
-            updates = [(total, total + trial.log_likelihood)]
+            updates = _summed(total, lost, trial.log_likelihood)
             for node, slot in zip(self._state, carried, strict=True):
                 updates.append((slot, ends.pop(node.index, (node, 0.0))[1]))
             for index, (node, adjoint) in ends.items():
@@ -73,18 +76,19 @@ class KernelWriter:
         self._hoist([value for updates in bodies for _, value in updates])
         with self._loop(cell, backward=True) as (count, row):
             tape = self._row("tape", count, len(self._state))
-            self._names |= {node.index: self._code.load(tape, i) for i, node in enumerate(self._state)}
+            self._name_state([self._code.load(tape, i) for i in range(len(self._state))])
             for updates in self._branches(row, bodies):
                 self._update(updates)
         return self._after_loop(total), [(node, self._after_loop(slot)) for node, slot in sums.values()]
 
     def finish(self, results: Sequence[Value]) -> str:
         """Store the results, and return the function as LLVM text."""
-        for row, name in enumerate(self._emit(results)):
-            self._code.store(name, self._base["results"], row)
-        slots = [f"{slot} = alloca {VECTOR}" for slot in self._slots]
+        for row, name in enumerate(self._emit(results, self._per_person)):
+            self._per_person.store(name, self._base["results"], row)
+        slots = [f"{slot} = alloca {self._code.vector}" for slot in self._slots]
         lines = ["define void @kernel(ptr %frame) nounwind {", *slots, *self._code.lines, "ret void", "}"]
-        return "\n".join([DECLARATIONS, *lines])
+        declared = {code.declaration for code in (self._code, self._per_person, self._for_all)}
+        return "\n".join([*sorted(declared), *lines])
 
     def _variants(self, step: StepFunction) -> list[Trial]:
         return [step(list(self._state), list(columns)) for columns in (self._columns, self._usual_columns)]
@@ -96,10 +100,10 @@ class KernelWriter:
         bodies = [([*zip(slots, t.state, strict=True), *sums(t)], taped(t)) for t in self._variants(step)]
         self._hoist([v for updates, kept in bodies for v in [*(value for _, value in updates), *kept]])
         with self._loop(cell, backward=False) as (count, row):
-            self._names |= dict(zip((node.index for node in self._state), self._emit(slots), strict=True))
+            self._name_state(self._emit(slots, self._code))
             for updates, kept in self._branches(row, bodies):
                 tape = self._row("tape", count if from_zero else row, len(kept))
-                for i, name in enumerate(self._emit(kept)):
+                for i, name in enumerate(self._emit(kept, self._code)):
                     self._code.store(name, tape, i)
                 self._update(updates)
 
@@ -123,8 +127,8 @@ class KernelWriter:
         """Yields the general body, then the usual one. The table's last column says which a trial needs."""
         code, before, tag = self._code, self._names, len(self._code.lines)
         self._base["column"] = self._row("trials", row, len(self._columns) + 1)
-        flag = code.scalar("double", code.address(self._base["column"], len(self._columns)), 0)
-        unusual = code.write(f"fcmp une double {flag}, 0.0")
+        flag = code.scalar(code.precision.name, code.address(self._base["column"], len(self._columns)), 0)
+        unusual = code.write(f"fcmp une {code.precision.name} {flag}, 0.0")
         code.lines.append(f"br i1 {unusual}, label %general{tag}, label %usual{tag}")
         for label, body in zip(("general", "usual"), bodies, strict=True):
             self._names = dict(before)
@@ -139,38 +143,55 @@ class KernelWriter:
     def _new_slot(self) -> Node:
         """A variable that starts at zero and is carried from trial to trial."""
         self._slots.append(f"%slot{len(self._slots)}")
-        self._code.store(splat(0), self._slots[-1])
+        self._code.store(self._code.number(0), self._slots[-1])
         return self.graph.input("slot", len(self._slots) - 1, varies=True)
 
     def _after_loop(self, slot: Node) -> Node:
         return self.graph.input("final", slot.args[1])
 
+    def _name_state(self, names: list[str]) -> None:
+        self._names |= {(node.index, self._code): name for node, name in zip(self._state, names, strict=True)}
+
     def _update(self, updates: list[tuple[Node, Value]]) -> None:
-        for (slot, _), name in zip(updates, self._emit([value for _, value in updates]), strict=True):
+        names = self._emit([value for _, value in updates], self._code)
+        for (slot, _), name in zip(updates, names, strict=True):
             self._code.store(name, self._slots[slot.args[1]])
 
     def _hoist(self, values: list[Value]) -> None:
         """Compute before the loop whatever is the same on every trial."""
-        self._emit([node for node in ancestors(values, lambda node: not node.varies) if not node.varies])
+        fixed = [node for node in ancestors(values, lambda node: not node.varies) if not node.varies]
+        self._emit(fixed, self._code)
 
-    def _emit(self, values: Sequence[Value]) -> list[str]:
-        def name(value: Value) -> str:
-            return self._names[value.index] if isinstance(value, Node) else splat(value)
+    def _emit(self, values: Sequence[Value], wanted: LaneWriter) -> list[str]:
+        """Compute the values, each in its own kind of vector, and return their names as the wanted kind."""
+        for node in ancestors(values, stop=lambda node: (node.index, self._writer(node)) in self._names):
+            code = self._writer(node)
+            if (node.index, code) in self._names:
+                continue
+            if node.op == "input":
+                self._names[node.index, code] = self._read(code, *node.args)
+            else:
+                self._names[node.index, code] = getattr(code, node.op)(*(self._name(a, code) for a in node.args))
+        return [self._name(value, wanted) for value in values]
 
-        for node in ancestors(values, stop=lambda node: node.index in self._names):
-            if node.index not in self._names:
-                is_input = node.op == "input"
-                text = (
-                    self._read(*node.args)
-                    if is_input
-                    else getattr(self._code, node.op)(*map(name, node.args))
-                )
-                self._names[node.index] = text
-        return [name(value) for value in values]
+    def _writer(self, node: Node) -> LaneWriter:
+        return self._code if node.varies else self._for_all if node.shared else self._per_person
 
-    def _read(self, source: str, row: int) -> str:
-        if source == "globals":
-            return self._code.broadcast(self._base[source], row)
+    def _name(self, value: Value, code: LaneWriter) -> str:
+        if not isinstance(value, Node):
+            return code.number(value)
+        if (value.index, code) not in self._names:
+            own = self._writer(value)
+            self._names[value.index, code] = code.convert(self._names[value.index, own], own)
+        return self._names[value.index, code]
+
+    def _read(self, code: LaneWriter, source: str, row: int) -> str:
         if source in ("slot", "final"):
-            return self._code.load(self._slots[row])
-        return self._code.load(self._base[source], row)
+            return code.convert(self._code.load(self._slots[row]), self._code)
+        return code.load(self._base[source], row)
+
+
+def _summed(total: Node, lost: Node, term: Value) -> list[tuple[Node, Value]]:
+    """Kahan's summation, so that rounding does not build up over a long series."""
+    corrected = term - lost
+    return [(total, total + corrected), (lost, (total + corrected - total) - corrected)]

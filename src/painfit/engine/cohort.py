@@ -8,15 +8,15 @@ import numpy as np
 from painfit.engine import hierarchy
 from painfit.engine.codegen import BUFFERS
 from painfit.engine.hierarchy import Kernel, Likelihood
-from painfit.engine.lanes import LANES
+from painfit.engine.lanes import LANES, SINGLE
 from painfit.engine.native import Call, run_each
 
 
-def aligned_zeros(*shape: int) -> np.ndarray:
+def aligned_zeros(*shape: int, dtype: type = float) -> np.ndarray:
     """Zeros that start on a cache line; vector loads that straddle two are slower."""
     size = int(np.prod(shape))
-    block = np.zeros(size + 16)
-    start = -block.ctypes.data % 64 // 8
+    block: np.ndarray = np.zeros(size + 16, dtype)
+    start = -block.ctypes.data % 64 // block.itemsize
     return block[start : start + size].reshape(shape)
 
 
@@ -83,6 +83,12 @@ class Cohort:
             table[:, -1, 0] += (table[:, column] != value).any(axis=1)
         return table, np.stack([starts, lengths], axis=-1).astype(np.int64), rows
 
+    @cached_property
+    def single_table(self) -> np.ndarray:
+        table = aligned_zeros(*self.layout[0].shape, dtype=np.float32)
+        table[:] = self.layout[0]
+        return table
+
     def record(self, parameters: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
         """The named values (draw, name, trial), for parameters (draw, person, cell, parameter)."""
         kernel = hierarchy.recording_kernel(self.likelihood, parameters.shape[2], names)
@@ -98,10 +104,10 @@ class Runner:
         self, kernel: Kernel, cohort: Cohort, person_rows: np.ndarray, with_trials: bool = True
     ) -> None:
         table, spans, _ = cohort.layout
-        groups = len(spans)
+        table, groups = cohort.single_table if kernel.precision == SINGLE else table, len(spans)
         globals_ = aligned_zeros(kernel.n_globals)
         position, results = (aligned_zeros(groups, n, LANES) for n in (kernel.n_position, kernel.n_results))
-        self.tape = aligned_zeros(len(table), kernel.n_taped, LANES)
+        self.tape = aligned_zeros(len(table), kernel.n_taped, LANES, dtype=kernel.precision.dtype)
         shared = {"globals": globals_, "trials": table, "tape": self.tape}
         own = {"position": position, "person": to_lanes(person_rows), "results": results}
         own["spans"] = spans

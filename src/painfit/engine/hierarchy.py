@@ -12,6 +12,7 @@ import numpy as np
 from painfit.engine.codegen import KernelWriter, Trial
 from painfit.engine.compiler import kernel_address
 from painfit.engine.guess import Guess, site_size
+from painfit.engine.lanes import DOUBLE, Precision
 from painfit.engine.tracing import Value, pull_back
 
 
@@ -74,16 +75,17 @@ class Kernel(NamedTuple):
     n_position: int
     n_results: int
     n_taped: int
+    precision: Precision
 
 
 class _Person:
     """Traces one person's prior, with the position taken as standard scores or as effects."""
 
-    def __init__(self, likelihood: Likelihood, population: Population, standardised: bool) -> None:
+    def __init__(self, likelihood: Likelihood, population: Population, precision: Precision, standardised: bool) -> None:
         sizes = population.sizes
-        self.writer = KernelWriter(likelihood.n_state, len(likelihood.columns), likelihood.usual)
+        self.writer = KernelWriter(likelihood.n_state, len(likelihood.columns), likelihood.usual, precision)
         graph = self.writer.graph
-        self.globals = graph.inputs("globals", sizes.globals, active=True)
+        self.globals = graph.inputs("globals", sizes.globals, active=True, shared=True)
         self.position = graph.inputs("position", sizes.cells * sizes.effects, active=True)
         direct = [self.globals[index] for index in population.direct]
         width = sizes.covariates + site_size(sizes.effects, len(direct))
@@ -112,7 +114,7 @@ class _Person:
         self._steps = [
             partial(_trial, likelihood, population.parameters(self.globals, e), ()) for e in self.effects
         ]
-        self._taped = likelihood.n_state
+        self._loops = likelihood.n_state, precision
 
     def log_density(self) -> Value:
         totals: list[Value] = [self.writer.total(cell, step) for cell, step in enumerate(self._steps)]
@@ -128,7 +130,7 @@ class _Person:
 
     def kernel(self, results: list[Value]) -> Kernel:
         address = kernel_address(self.writer.finish(results))
-        return Kernel(address, len(self.globals), len(self.position), len(results), self._taped)
+        return Kernel(address, len(self.globals), len(self.position), len(results), *self._loops)
 
 
 def _trial(
@@ -140,41 +142,39 @@ def _trial(
 
 
 @lru_cache(maxsize=256)
-def gradient_kernel(likelihood: Likelihood, population: Population) -> Kernel:
+def gradient_kernel(likelihood: Likelihood, population: Population, precision: Precision) -> Kernel:
     """From scores: each person's log density, then its gradient in the globals and the scores."""
-    person = _Person(likelihood, population, standardised=True)
+    person = _Person(likelihood, population, precision, standardised=True)
     return person.kernel(person.gradient(person.log_prior, person.globals + person.position))
 
 
 @lru_cache(maxsize=256)
-def density_kernel(likelihood: Likelihood, population: Population) -> Kernel:
+def density_kernel(likelihood: Likelihood, population: Population, precision: Precision) -> Kernel:
     """From scores: each person's log density, then their effects."""
-    person = _Person(likelihood, population, standardised=True)
+    person = _Person(likelihood, population, precision, standardised=True)
     return person.kernel([person.log_density(), *(effect for cell in person.effects for effect in cell)])
 
 
 @lru_cache(maxsize=256)
-def centred_kernel(likelihood: Likelihood, population: Population) -> Kernel:
+def centred_kernel(likelihood: Likelihood, population: Population, precision: Precision) -> Kernel:
     """From effects: each person's log density, then their scores, prior centres and prior SDs."""
-    person = _Person(likelihood, population, standardised=False)
+    person = _Person(likelihood, population, precision, standardised=False)
     return person.kernel([person.log_density(), *person.scores, *person.centres, *person.sds])
 
 
 @lru_cache(maxsize=256)
-def likelihood_kernel(likelihood: Likelihood, population: Population) -> Kernel:
+def likelihood_kernel(likelihood: Likelihood, population: Population, precision: Precision) -> Kernel:
     """From effects: each person's log-likelihood, then its gradient in the effects."""
-    person = _Person(likelihood, population, standardised=False)
+    person = _Person(likelihood, population, precision, standardised=False)
     return person.kernel(person.gradient(0.0, person.position))
 
 
 @lru_cache(maxsize=256)
 def recording_kernel(likelihood: Likelihood, cells: int, names: tuple[str, ...]) -> Kernel:
     """From each cell's parameters: the named values of every trial."""
-    writer, n = (
-        KernelWriter(likelihood.n_state, len(likelihood.columns), likelihood.usual),
-        likelihood.n_parameters,
-    )
+    writer = KernelWriter(likelihood.n_state, len(likelihood.columns), likelihood.usual, DOUBLE)
+    n = likelihood.n_parameters
     position = writer.graph.inputs("position", cells * n)
     for cell in range(cells):
         writer.record(cell, partial(_trial, likelihood, position[cell * n : (cell + 1) * n], names))
-    return Kernel(kernel_address(writer.finish([])), 0, len(position), 0, len(names))
+    return Kernel(kernel_address(writer.finish([])), 0, len(position), 0, len(names), DOUBLE)

@@ -9,6 +9,9 @@ from painfit.engine import hierarchy
 from painfit.engine.cohort import Cohort, Runner
 from painfit.engine.guess import site_size
 from painfit.engine.hierarchy import Kernel, Population
+from painfit.engine.lanes import DOUBLE, SINGLE, Precision
+
+ROUNDING = 0.01  # the most that single precision may change a person's log density
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Posterior:
     population: Population
     sites: np.ndarray  # (person, cell, entry)
     with_global_prior: bool = True
+    precision: Precision = DOUBLE  # of the loops over trials
 
     @classmethod
     def without_sites(
@@ -37,7 +41,17 @@ class Posterior:
         n = self.cohort.n_people
         share = np.full((n, 1), self.with_global_prior / n)  # everyone carries a part of the globals' prior
         rows = np.hstack([share, np.concatenate([self.cohort.covariates, self.sites], axis=2).reshape(n, -1)])
-        return Runner(kernel(self.cohort.likelihood, self.population), self.cohort, rows, with_trials)
+        built = kernel(self.cohort.likelihood, self.population, self.precision)
+        return Runner(built, self.cohort, rows, with_trials)
+
+    def as_fast_as_is_safe(self, globals_: np.ndarray, scores: np.ndarray) -> "Posterior":
+        """In single precision, which is over twice as fast, if that gives the same densities at these points."""
+        single, double = (replace(self, precision=precision) for precision in (SINGLE, DOUBLE))
+        rough, exact = (posterior.log_density(globals_, scores) for posterior in (single, double))
+        best = np.max(exact, axis=0, where=np.isfinite(exact), initial=-np.inf)
+        with np.errstate(invalid="ignore"):  # where a person is far less likely, the error may be larger
+            agree = np.abs(rough - exact) <= ROUNDING * (1 + (best - exact) / 100)
+        return single if np.all(agree | ~(np.isfinite(rough) | np.isfinite(exact))) else double
 
     def log_density(self, globals_: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Each person's term (draw, person)."""
@@ -60,8 +74,8 @@ class Posterior:
 
     def with_sites_from(self, globals_: np.ndarray, effects: np.ndarray) -> "Posterior":
         """Give each site the likelihood's mean slope and curvature over these draws."""
-        runner, n, nudge = self.runner(hierarchy.likelihood_kernel), self.shape[2], 1e-5
-        direct = list(self.population.direct)
+        runner = replace(self, precision=DOUBLE).runner(hierarchy.likelihood_kernel)
+        n, nudge, direct = self.shape[2], 1e-5, list(self.population.direct)
 
         def slope(global_step: np.ndarray | float = 0.0, step: np.ndarray | float = 0.0) -> np.ndarray:
             slopes = runner.results(globals_ + global_step, effects + step, slice(1, None))

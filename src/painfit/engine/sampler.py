@@ -8,6 +8,7 @@ import numpy as np
 from painfit.engine import hierarchy
 from painfit.engine.chain import AVERAGED, STATISTICS, Calls, Plan, advance
 from painfit.engine.cohort import Cohort, lane_indices, to_lanes
+from painfit.engine.lanes import SINGLE
 from painfit.engine.mixture import Mixture, fit_components, make_mixture, standard_mixture
 from painfit.engine.nuts import Metric
 from painfit.engine.posterior import Posterior
@@ -61,9 +62,11 @@ class Sampler:
     """Making one runs the warm-up."""
 
     def __init__(self, posterior: Posterior, chains: int, warmup: int, seed: np.random.SeedSequence) -> None:
-        self.posterior, self.target, self.step = posterior, TARGET_ACCEPTANCE, 0.05
+        self.target, self.step = TARGET_ACCEPTANCE, 0.05
         rng, *self._streams = map(np.random.default_rng, seed.spawn(1 + max(chains, SCOUTS)))
-        self._globals, self._scores = _starting_points(posterior, len(self._streams), rng)
+        offered = _points_from_prior(posterior, len(self._streams), rng)
+        self.posterior = posterior.as_fast_as_is_safe(*map(np.concatenate, offered))
+        self._globals, self._scores = _starting_points(self.posterior, *offered)
         self._metric = _make_metric(0.3 * np.eye(self._globals.shape[1]), np.ones(posterior.shape))
         self.mixture = standard_mixture(*posterior.shape)
 
@@ -100,6 +103,8 @@ class Sampler:
         self._scores = posterior.scores(self._globals, current)
         globals_, effects = draws.pooled(1000)
         scores = posterior.scores(globals_, effects)
+        if posterior.precision == SINGLE:
+            self.posterior = posterior = posterior.as_fast_as_is_safe(globals_[::10], scores[::10])
         every = -(-len(scores) // 400)
         global_slopes, slopes = map(np.nan_to_num, posterior.gradient(globals_[::every], scores[::every]))
         # Halfway between the spread of the draws and the curvature that they meet.
@@ -145,21 +150,27 @@ def _make_metric(root: np.ndarray, scales: np.ndarray) -> Metric:
     return Metric(np.ascontiguousarray(root), to_lanes(scales.reshape(len(scales), -1)).ravel())
 
 
-def _starting_points(
+def _points_from_prior(
     posterior: Posterior, chains: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """In each chain, each person starts at the best of a few draws from the prior."""
+    """Globals and scores that start with (try, chain). A chain's tries share their globals."""
     start, tries = posterior.population.start, 30
     globals_ = start + rng.uniform(-0.5, 0.5, (chains, len(start)))
-    offered = rng.standard_normal((tries, chains, *posterior.shape))
-    density = posterior.log_density(np.tile(globals_, (tries, 1)), np.concatenate(list(offered)))
-    density = np.where(np.isfinite(density), density, -np.inf).reshape(tries, chains, -1)
+    return np.tile(globals_, (tries, 1, 1)), rng.standard_normal((tries, chains, *posterior.shape))
+
+
+def _starting_points(
+    posterior: Posterior, globals_: np.ndarray, scores: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """In each chain, each person starts at the best of their tries."""
+    density = posterior.log_density(np.concatenate(list(globals_)), np.concatenate(list(scores)))
+    density = np.where(np.isfinite(density), density, -np.inf).reshape(scores.shape[:3])
     if np.isinf(density.max(axis=0)).any():
         raise InputError(
             "The model gives no finite likelihood at any starting point. Check that it takes no logarithm "
             "or root of a negative number, never divides by zero, and keeps its noise above zero."
         )
-    return globals_, np.take_along_axis(offered, density.argmax(axis=0)[None, ..., None, None], axis=0)[0]
+    return globals_[0], np.take_along_axis(scores, density.argmax(axis=0)[None, ..., None, None], axis=0)[0]
 
 
 def proposal(scores: np.ndarray) -> Mixture:

@@ -19,11 +19,16 @@ class Graph:
     def __init__(self) -> None:
         self._nodes: dict[tuple, Node] = {}
 
-    def input(self, name: str, row: int, *, active: bool = False, varies: bool = False) -> Node:
-        """A value from outside. Gradients reach `active` ones; one that `varies` changes with the trial."""
+    def input(
+        self, name: str, row: int, *, active: bool = False, varies: bool = False, shared: bool = False
+    ) -> Node:
+        """A value from outside. Gradients reach `active` ones.
+
+        One that `varies` changes with the trial, and one that is `shared` is the same for everyone.
+        """
         key = ("input", name, row)
         if key not in self._nodes:
-            self._nodes[key] = Node(self, len(self._nodes), "input", (name, row), active, varies)
+            self._nodes[key] = Node(self, len(self._nodes), "input", (name, row), active, varies, shared)
         return self._nodes[key]
 
     def inputs(self, name: str, count: int, **kind: bool) -> list[Node]:
@@ -35,18 +40,19 @@ class Graph:
             nodes = [a for a in args if isinstance(a, Node)]
             carriers = {"less": (), "equal": (), "where": args[1:]}.get(op, args)
             active = any(isinstance(a, Node) and a.active for a in carriers)
-            self._nodes[key] = Node(self, len(self._nodes), op, args, active, any(a.varies for a in nodes))
+            varies, shared = any(a.varies for a in nodes), all(a.shared for a in nodes)
+            self._nodes[key] = Node(self, len(self._nodes), op, args, active, varies, shared)
         return self._nodes[key]
 
 
 class Node:
     """Stands in for a number while a function is traced."""
 
-    __slots__ = ("active", "args", "graph", "index", "op", "varies")
+    __slots__ = ("active", "args", "graph", "index", "op", "shared", "varies")
 
-    def __init__(self, graph: Graph, index: int, op: str, args: tuple, active: bool, varies: bool) -> None:
+    def __init__(self, graph: Graph, index: int, op: str, args: tuple, active: bool, varies: bool, shared: bool) -> None:
         self.graph, self.index, self.op, self.args = graph, index, op, args
-        self.active, self.varies = active, varies
+        self.active, self.varies, self.shared = active, varies, shared
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Value, **options: Any) -> Value:
         if method != "__call__" or options or ufunc.__name__ not in _FUNCTIONS:

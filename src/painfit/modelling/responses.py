@@ -41,18 +41,19 @@ def _tail_polynomial() -> list[float]:
     return [round(float(c), 12) for c in np.polynomial.chebyshev.cheb2poly(series)]
 
 
-def _polynomial(x: Value, coefficients: list[float]) -> Value:
+def _polynomial(x: Value, coefficients: list[Value]) -> Value:
     """Even and odd terms apart, so that a processor can work on both at once."""
     if len(coefficients) == 1:
         return coefficients[0]
     return _polynomial(x * x, coefficients[::2]) + x * _polynomial(x * x, coefficients[1::2])
 
 
-def normal_log_cdf(z: Value, p: Any = None) -> Value:
-    x = np.abs(z)
+def normal_log_tail(z: Value, side: Value, p: Any = None) -> Value:
+    """The area below z if `side` is -1, and above it if 1."""
+    x, is_small = np.abs(z), side * z > 0
     t = 1 / (1 + x / 4)
     exponent = _polynomial(2 * t - 1, _tail_polynomial()) - x * x / 2
-    return np.log(np.where(z < 0, t, 1 - t * np.exp(exponent))) + np.where(z < 0, exponent, 0.0)
+    return np.log(np.where(is_small, t, 1 - t * np.exp(exponent))) + np.where(is_small, exponent, 0.0)
 
 
 def _log_gamma(x: Value) -> Value:
@@ -67,14 +68,28 @@ def student_log_density(z: Value, degrees: Value) -> Value:
     return constant - (degrees + 1) / 2 * np.log(1 + z * z / degrees)
 
 
-def student_log_cdf(z: Value, degrees: Value) -> Value:
-    """By the normalising transformation of Hill (1970). Its error is largest, 0.0002, at 2 degrees."""
-    a = degrees - 0.5
-    b, y = 48 * a * a, a * np.log(1 + z * z / degrees)
-    correction = ((((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y * y + 100 + b) + y + 3) / b + 1
-    # The second form is the first one's limit at zero, where the root has no derivative.
-    root = np.where(np.abs(z) > 1e-4, np.sign(z) * np.sqrt(np.maximum(y, 1e-12)), z * np.sqrt(a / degrees))
-    return normal_log_cdf(correction * root)
+@cache
+def _mills_table() -> list[list[float]]:
+    """Tail area over density at x is (1 + x² / ν) t times a polynomial in 4t - 1, where t = 1 / (x + 2).
+
+    Each row gives one of its coefficients, as a polynomial in 4 / ν - 1.
+    """
+    chebyshev, (nodes, weights) = np.polynomial.chebyshev, np.polynomial.legendre.leggauss(40)
+    rows, columns = chebyshev.chebpts1(10), chebyshev.chebpts1(5)
+    x, degrees = (4 / (rows + 1) - 2)[:, None, None], (4 / (columns + 1))[:, None]
+    end = np.arctan2(np.sqrt(degrees), x)  # z = √ν cot(angle) turns the tail into a power of a sine
+    heights = (np.sin(end * (nodes + 1) / 2) / np.sin(end)) ** (degrees - 1)
+    values = (np.sqrt(degrees) * end * (x + 2) * heights) @ weights / 2
+    by_row = np.linalg.solve(np.vander(rows, increasing=True), values)
+    return np.linalg.solve(np.vander(columns, increasing=True), by_row.T).T.round(10).tolist()
+
+
+def student_log_tail(z: Value, side: Value, degrees: Value) -> Value:
+    """For 2 or more degrees of freedom. The relative error of the smaller tail is about 0.00002."""
+    t, density, is_small = 1 / (np.abs(z) + 2), student_log_density(z, degrees), side * z > 0
+    coefficients = [_polynomial(4 / degrees - 1, row) for row in _mills_table()]
+    ratio = (1 + z * z / degrees) * t * _polynomial(4 * t - 1, coefficients)
+    return np.log(np.where(is_small, ratio, 1 - ratio * np.exp(density))) + np.where(is_small, density, 0.0)
 
 
 @dataclass(frozen=True)
@@ -84,7 +99,7 @@ class Response:
     name: str
     description: str
     log_density: Callable[[Value, Any], Value]
-    log_cdf: Callable[[Value, Any], Value]
+    log_tail: Callable[[Value, Value, Any], Value]
     sample: Callable[[np.random.Generator, tuple, Any], np.ndarray]
     censored: bool = False
     parameters: tuple[Parameter, ...] = ()
@@ -93,13 +108,13 @@ class Response:
         """`end` is -1 for a rating at the bottom of the scale, 1 at the top, and otherwise 0."""
         z = (rating - mean) * np.exp(-log_scale)
         inside = self.log_density(z, p) - log_scale
-        return np.where(end, self.log_cdf(-end * z, p), inside) if self.censored else inside
+        return np.where(end, self.log_tail(z, end, p), inside) if self.censored else inside
 
 
-_NORMAL = (normal_log_density, normal_log_cdf, lambda rng, shape, p: rng.standard_normal(shape))
+_NORMAL = (normal_log_density, normal_log_tail, lambda rng, shape, p: rng.standard_normal(shape))
 _STUDENT = (
     lambda z, p: student_log_density(z, p.tail_degrees),
-    lambda z, p: student_log_cdf(z, p.tail_degrees),
+    lambda z, side, p: student_log_tail(z, side, p.tail_degrees),
     lambda rng, shape, p: rng.standard_t(p.tail_degrees, shape),
 )
 _ENDS = ", censored at the ends of the scale"

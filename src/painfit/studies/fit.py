@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from painfit.data.trials import BLOCK_COLUMNS, Trials, listed
 from painfit.engine import hierarchy
+from painfit.engine.lanes import SINGLE
 from painfit.engine.threads import in_threads
 from painfit.errors import InputError
 from painfit.progress import progress_bar
@@ -82,7 +83,7 @@ def plan_fits(trials: Trials, settings: Settings) -> FitJob:
                     "memory. Lower --draws or --chains, or fit a reference group and score the rest."
                 )
     for _, problem in problems:  # a model that cannot be traced fails here, not after the others have run
-        hierarchy.gradient_kernel(problem.observer, problem.population)
+        hierarchy.gradient_kernel(problem.observer, problem.population, SINGLE)
     return FitJob(trials, settings, problems)
 
 
