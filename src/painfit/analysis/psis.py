@@ -6,11 +6,13 @@ where no tail can be fitted: under 25 draws, or a few draws that hold all the we
 
 import numpy as np
 
+from painfit.compiled import compiled
 from painfit.errors import InputError
 
 HIGH_PARETO_K = 0.7
 _MIN_TAIL = 5
 _FLAT = 1e-10  # log ratios this close differ only by rounding
+_FACTORS = 16  # in one product, which then overflows only for a tail far too heavy to smooth
 _ROWS_PER_BLOCK = 64  # keeps the work arrays in the processor's cache
 
 
@@ -90,10 +92,42 @@ def _fit_generalised_pareto(excess: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     points = 30 + int(np.sqrt(size))
     quartile = excess[:, [int(size / 4 + 0.5) - 1]]
     grid = 1 / excess[:, -1:] + (1 - np.sqrt(points / (np.arange(points) + 0.5))) / (3 * quartile)
-    terms = -grid[:, :, None] * excess[:, None, :]
-    shapes = np.log1p(terms, out=terms).mean(axis=2)
+    shapes = _mean_logs(grid, excess)
     profile = size * (np.log(-grid / shapes) - shapes - 1)
     theta = np.sum(grid * np.exp(profile - _log_sum_exp(profile)[:, None]), axis=1, keepdims=True)
     shape = np.log1p(-theta * excess).mean(axis=1, keepdims=True)
     # The paper's weak prior: ten pseudo-observations at k = 0.5.
     return (size * shape + 10 * 0.5) / (size + 10), -shape / theta
+
+
+@compiled
+def _mean_logs(grid: np.ndarray, excess: np.ndarray) -> np.ndarray:
+    """The mean of log(1 - grid x excess) at each point of each row's grid, by logarithms of products."""
+    rows, size = excess.shape
+    means = np.zeros(grid.shape)
+    for row in range(rows):
+        for start in range(0, size, _FACTORS):
+            products = np.ones(grid.shape[1])
+            for i in range(start, min(start + _FACTORS, size)):
+                for point in range(len(products)):
+                    products[point] *= 1 - grid[row, point] * excess[row, i]
+            for point in range(len(products)):
+                means[row, point] += np.log(products[point]) / size
+    return means
+
+
+def bridge(with_it: np.ndarray, without_it: np.ndarray) -> np.ndarray:
+    """Each observation's leave-one-out log density, from its log-likelihoods in fits with and without it.
+
+    This is the bridge estimate of Meng and Wong (1996, Statistica Sinica 6, 831). Unlike a mean over the
+    second fit alone, it needs few draws even when the observation is a surprise.
+    """
+    both = np.concatenate([with_it, without_it], axis=1)
+    low, high = both.min(axis=1), both.max(axis=1)
+    shifted = both + np.log(with_it.shape[1] / without_it.shape[1])
+    for _ in range(50):  # bisection: the draws' chances of coming from the first fit must add up to its size
+        middle = (low + high) / 2
+        chances = (1 + np.tanh((shifted - middle[:, None]) / 2)) / 2
+        too_low = chances.sum(axis=1) > with_it.shape[1]
+        low, high = np.where(too_low, middle, low), np.where(too_low, high, middle)
+    return (low + high) / 2

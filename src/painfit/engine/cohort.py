@@ -84,6 +84,15 @@ class Cohort:
         return table, np.stack([starts, lengths], axis=-1).astype(np.int64), rows
 
     @cached_property
+    def seated(self) -> tuple[np.ndarray, "Cohort"]:
+        """An order of people, and their cohort, in which those who would slow a group down share one."""
+        usual = self.likelihood.usual
+        unusual = (self.values[:, list(usual)] != list(usual.values())).any(axis=1)
+        cost = np.bincount(self.person, 1.0 + unusual, self.n_people)
+        order = np.argsort(cost, kind="stable")
+        return order, self.take(order)[0]
+
+    @cached_property
     def single_table(self) -> np.ndarray:
         table = aligned_zeros(*self.layout[0].shape, dtype=np.float32)
         table[:] = self.layout[0]

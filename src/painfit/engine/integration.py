@@ -6,6 +6,7 @@ import numpy as np
 
 from painfit.compiled import compiled
 from painfit.engine import mixture as mixtures
+from painfit.engine.lanes import LANES
 from painfit.engine.mixture import Mixture
 from painfit.engine.posterior import Posterior
 
@@ -13,17 +14,21 @@ _VALUES_AT_ONCE = 2_000_000
 
 
 @compiled
-def _draw_all(mixture: Mixture, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    n_people, n_cells, _, n = mixture.mean.shape
+def _draw_all(
+    mixture: Mixture, n_people: int, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    groups, n_cells, _, n, _ = mixture.mean.shape
     scores, log_density = np.empty((count, n_people, n_cells, n)), np.zeros((count, n_people))
-    point = np.empty(n)
-    for person in range(n_people):
+    points = np.zeros((n, LANES))
+    for group in range(groups):
         for cell in range(n_cells):
             for index in range(count):
-                mixtures.draw(mixture, person, cell, point, rng)
-                log_density[index, person] += mixtures.log_density(mixture, person, cell, point)
-                for i in range(n):
-                    scores[index, person, cell, i] = point[i]
+                mixtures.draw(mixture, group, cell, n_people, points, rng)
+                chance = mixtures.log_density(mixture, group, cell, points)
+                for person in range(group * LANES, min(n_people, (group + 1) * LANES)):
+                    log_density[index, person] += chance[person % LANES]
+                    for i in range(n):
+                        scores[index, person, cell, i] = points[i, person % LANES]
     return scores, log_density
 
 
@@ -31,7 +36,7 @@ def weighted_scores(
     posterior: Posterior, mixture: Mixture, globals_: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Scores for each draw of globals, and log weights (draw, person) that estimate p(trials | globals)."""
-    scores, offered = _draw_all(mixture, len(globals_), rng)
+    scores, offered = _draw_all(mixture.in_lanes(), len(mixture.weight), len(globals_), rng)
     log_weights = replace(posterior, with_global_prior=False).log_density(globals_, scores) - offered
     return scores, np.where(np.isnan(log_weights), -np.inf, log_weights)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from painfit.compiled import compiled
+from painfit.engine.lanes import LANES
 
 DEGREES = 8  # tails heavier than the target's keep the importance ratios bounded
 
@@ -21,6 +22,14 @@ class Mixture(NamedTuple):
     root: np.ndarray  # Cholesky factor of the scale matrix
     inverse_root: np.ndarray
     height: np.ndarray  # weight times the density at the mean
+
+    def take(self, people: np.ndarray) -> "Mixture":
+        return Mixture(*(part[people] for part in self))
+
+    def in_lanes(self) -> "Mixture":
+        """As the compiled loops take it: (group, cell, component, ..., lane). Spare lanes repeat someone."""
+        seats = np.resize(np.arange(len(self.weight)), (-(-len(self.weight) // LANES), LANES))
+        return Mixture(*(np.ascontiguousarray(np.moveaxis(part, 1, -1)) for part in self.take(seats)))
 
 
 def make_mixture(weight: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> Mixture:
@@ -73,39 +82,44 @@ def fit_components(scores: np.ndarray, n_components: int) -> tuple[np.ndarray, n
 
 
 @compiled
-def draw(mixture: Mixture, person: int, cell: int, out: np.ndarray, rng: np.random.Generator) -> None:
-    weight, mean, root = mixture.weight, mixture.mean, mixture.root
-    left, chosen = rng.random(), 0
-    while chosen < weight.shape[2] - 1 and left > weight[person, cell, chosen]:
-        left -= weight[person, cell, chosen]
-        chosen += 1
-    product = 1.0
-    for _ in range(DEGREES // 2):
-        product *= 1.0 - rng.random()
-    stretch = np.sqrt(DEGREES / (-2.0 * np.log(product)))  # the divisor is chi-squared
-    for i in range(len(out)):
-        out[i] = stretch * rng.standard_normal()
-    for i in range(len(out) - 1, -1, -1):
-        value = mean[person, cell, chosen, i]
-        for j in range(i + 1):
-            value += root[person, cell, chosen, i, j] * out[j]
-        out[i] = value
+def draw(mixture: Mixture, group: int, cell: int, people: int, out: np.ndarray, rng: np.random.Generator) -> None:
+    """Fill the lanes of `out` (effect, lane) that hold one of the first `people`."""
+    weight, mean, root = mixture.weight[group, cell], mixture.mean[group, cell], mixture.root[group, cell]
+    for lane in range(min(LANES, people - group * LANES)):
+        left, chosen = rng.random(), 0
+        while chosen < len(weight) - 1 and left > weight[chosen, lane]:
+            left -= weight[chosen, lane]
+            chosen += 1
+        product = 1.0
+        for _ in range(DEGREES // 2):
+            product *= 1.0 - rng.random()
+        stretch = np.sqrt(DEGREES / (-2.0 * np.log(product)))  # the divisor is chi-squared
+        for i in range(len(out)):
+            out[i, lane] = mean[chosen, i, lane]
+        for j in range(len(out)):
+            deviate = stretch * rng.standard_normal()
+            for i in range(j, len(out)):
+                out[i, lane] += root[chosen, i, j, lane] * deviate
 
 
 @compiled
-def log_density(mixture: Mixture, person: int, cell: int, point: np.ndarray) -> float:
-    mean, inverse_root, n = mixture.mean, mixture.inverse_root, len(point)
-    total = 1e-300
-    for component in range(mean.shape[2]):
-        distance = 0.0
+def log_density(mixture: Mixture, group: int, cell: int, points: np.ndarray) -> np.ndarray:
+    """For each lane of `points` (effect, lane)."""
+    mean, inverse_root, n = mixture.mean[group, cell], mixture.inverse_root[group, cell], len(points)
+    total, value, distance = np.zeros((3, LANES))
+    for component in range(len(mean)):
+        distance[:] = DEGREES
         for i in range(n):
-            value = 0.0
+            value[:] = 0.0
             for j in range(i + 1):
-                value += inverse_root[person, cell, component, i, j] * (
-                    point[j] - mean[person, cell, component, j]
-                )
-            distance += value * value
-        total += mixture.height[person, cell, component] * np.sqrt(DEGREES / (DEGREES + distance)) ** (
-            DEGREES + n
-        )
-    return np.log(total)
+                for lane in range(LANES):
+                    offset = points[j, lane] - mean[component, j, lane]
+                    value[lane] += inverse_root[component, i, j, lane] * offset
+            for lane in range(LANES):
+                distance[lane] += value[lane] * value[lane]
+        for lane in range(LANES):
+            falloff = np.sqrt(DEGREES / distance[lane]) ** (DEGREES + n)
+            total[lane] += mixture.height[group, cell, component, lane] * falloff
+    for lane in range(LANES):
+        total[lane] = np.log(total[lane] + 1e-300)
+    return total

@@ -13,35 +13,29 @@ from painfit.engine.nuts import copy, place
 @compiled
 def jump(call: Call, mixture: Mixture, position: np.ndarray, rounds: int, rng: np.random.Generator) -> None:
     """Offer each person a fresh point from their mixture, which may lie in another mode."""
-    n_people, n_cells, _, n = mixture.mean.shape
-    scores, results = call.position, call.results
+    groups, n_cells, _, n, _ = mixture.mean.shape
     place(call, position)
     run(call)
-    current, ratio = np.empty(n_people), np.empty(n_people)
-    kept, offered, point = np.empty((n_people, n)), np.empty(n_people), np.empty(n)
-    for person in range(n_people):
-        current[person] = results[person // LANES, 0, person % LANES]
+    current, kept = call.results[:, 0].copy(), call.position.copy()
+    chance, offered = np.empty((2, groups, LANES))  # log densities under the mixture
     for cell in range(n_cells):
-        for person in range(n_people):
-            for i in range(n):
-                kept[person, i] = point[i] = scores[person // LANES, cell * n + i, person % LANES]
-            ratio[person] = current[person] - mixtures.log_density(mixture, person, cell, point)
+        rows = slice(cell * n, (cell + 1) * n)
+        for group in range(groups):
+            copy(chance[group], mixtures.log_density(mixture, group, cell, call.position[group][rows]))
         for _ in range(rounds):
-            for person in range(n_people):
-                mixtures.draw(mixture, person, cell, point, rng)
-                offered[person] = mixtures.log_density(mixture, person, cell, point)
-                for i in range(n):
-                    scores[person // LANES, cell * n + i, person % LANES] = point[i]
+            for group in range(groups):
+                points = call.position[group][rows]
+                mixtures.draw(mixture, group, cell, call.n_people, points, rng)
+                copy(offered[group], mixtures.log_density(mixture, group, cell, points))
             run(call)
-            for person in range(n_people):
+            for person in range(call.n_people):
                 group, lane = person // LANES, person % LANES
-                new_ratio = results[group, 0, lane] - offered[person]
-                if ratio[person] - new_ratio < rng.standard_exponential():
-                    current[person], ratio[person] = results[group, 0, lane], new_ratio
-                    for i in range(n):
-                        kept[person, i] = scores[group, cell * n + i, lane]
-                for i in range(n):
-                    scores[group, cell * n + i, lane] = kept[person, i]
+                loss = current[group, lane] - call.results[group, 0, lane]
+                if loss + offered[group, lane] - chance[group, lane] < rng.standard_exponential():
+                    current[group, lane], chance[group, lane] = call.results[group, 0, lane], offered[group, lane]
+                    for row in range(cell * n, (cell + 1) * n):
+                        kept[group, row, lane] = call.position[group, row, lane]
+        copy(call.position.reshape(-1), kept.reshape(-1))
 
 
 @compiled

@@ -5,7 +5,6 @@ draws for themselves alone, so people never influence each other. It is found by
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -49,9 +48,7 @@ class _Proposal(NamedTuple):
         return [self.posterior.sites, *self.mixture]
 
     def take(self, people: np.ndarray) -> "_Proposal":
-        cohort, sites = self.posterior.cohort.take(people)[0], self.posterior.sites[people]
-        mixture = Mixture(*(part[people] for part in self.mixture))
-        return _Proposal(replace(self.posterior, cohort=cohort, sites=sites), mixture)
+        return _Proposal(self.posterior.take(people), self.mixture.take(people))
 
 
 class _Sample(NamedTuple):

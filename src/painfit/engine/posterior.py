@@ -11,7 +11,7 @@ from painfit.engine.guess import site_size
 from painfit.engine.hierarchy import Kernel, Population
 from painfit.engine.lanes import DOUBLE, SINGLE, Precision
 
-ROUNDING = 0.01  # the most that single precision may change a person's log density
+ROUNDING = 0.005  # the most that single precision may change anyone's log density, on average
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Posterior:
     population: Population
     sites: np.ndarray  # (person, cell, entry)
     with_global_prior: bool = True
-    precision: Precision = DOUBLE  # of the loops over trials
+    precision: Precision = DOUBLE
 
     @classmethod
     def without_sites(
@@ -37,6 +37,9 @@ class Posterior:
     def shape(self) -> tuple[int, int, int]:
         return self.cohort.n_people, self.population.sizes.cells, self.population.sizes.effects
 
+    def take(self, people: np.ndarray) -> "Posterior":
+        return replace(self, cohort=self.cohort.take(people)[0], sites=self.sites[people])
+
     def runner(self, kernel: Callable[..., Kernel], with_trials: bool = True) -> Runner:
         n = self.cohort.n_people
         share = np.full((n, 1), self.with_global_prior / n)  # everyone carries a part of the globals' prior
@@ -50,8 +53,9 @@ class Posterior:
         rough, exact = (posterior.log_density(globals_, scores) for posterior in (single, double))
         best = np.max(exact, axis=0, where=np.isfinite(exact), initial=-np.inf)
         with np.errstate(invalid="ignore"):  # where a person is far less likely, the error may be larger
-            agree = np.abs(rough - exact) <= ROUNDING * (1 + (best - exact) / 100)
-        return single if np.all(agree | ~(np.isfinite(rough) | np.isfinite(exact))) else double
+            errors = np.fmin(np.abs(rough - exact) / (1 + (best - exact) / 100), 1.0)
+        errors[~np.isfinite(rough) & ~np.isfinite(exact)] = 0.0
+        return single if errors.mean(axis=0).max() <= ROUNDING else double
 
     def log_density(self, globals_: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Each person's term (draw, person)."""
@@ -74,8 +78,8 @@ class Posterior:
 
     def with_sites_from(self, globals_: np.ndarray, effects: np.ndarray) -> "Posterior":
         """Give each site the likelihood's mean slope and curvature over these draws."""
-        runner = replace(self, precision=DOUBLE).runner(hierarchy.likelihood_kernel)
-        n, nudge, direct = self.shape[2], 1e-5, list(self.population.direct)
+        runner, n, nudge = self.runner(hierarchy.likelihood_kernel), self.shape[2], 1e-3
+        direct = list(self.population.direct)
 
         def slope(global_step: np.ndarray | float = 0.0, step: np.ndarray | float = 0.0) -> np.ndarray:
             slopes = runner.results(globals_ + global_step, effects + step, slice(1, None))

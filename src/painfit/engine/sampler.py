@@ -16,7 +16,7 @@ from painfit.engine.threads import in_threads, stop_flag
 from painfit.errors import InputError
 
 MAX_TREE_DEPTH = 9
-JUMPS = 5
+JUMPS = 4
 COMPONENTS = 4
 TARGET_ACCEPTANCE = 0.85
 # Shares of the warm-up. In the first windows, extra chains look for modes that jumps can then offer.
@@ -67,7 +67,7 @@ class Sampler:
         offered = _points_from_prior(posterior, len(self._streams), rng)
         self.posterior = posterior.as_fast_as_is_safe(*map(np.concatenate, offered))
         self._globals, self._scores = _starting_points(self.posterior, *offered)
-        self._metric = _make_metric(0.3 * np.eye(self._globals.shape[1]), np.ones(posterior.shape))
+        self._root, self._scales = 0.3 * np.eye(self._globals.shape[1]), np.ones(posterior.shape)  # the metric
         self.mixture = standard_mixture(*posterior.shape)
 
         ends = np.round(np.cumsum(SCOUTING + WINDOWS) * warmup).astype(int)
@@ -109,34 +109,30 @@ class Sampler:
         global_slopes, slopes = map(np.nan_to_num, posterior.gradient(globals_[::every], scores[::every]))
         # Halfway between the spread of the draws and the curvature that they meet.
         damping = 5 / len(scores)
-        scales = ((scores.var(axis=0) + damping) / (slopes.var(axis=0) + damping)) ** 0.25
-        self._metric = _make_metric(_balanced_root(globals_, global_slopes), scales)
+        self._scales = ((scores.var(axis=0) + damping) / (slopes.var(axis=0) + damping)) ** 0.25
+        self._root = np.ascontiguousarray(_balanced_root(globals_, global_slopes))
         self.mixture = proposal(scores)
 
     def _run(self, length: int, thinning: int, target: float, max_depth: int, jumps: int) -> Draws:
-        posterior, n = self.posterior, self._globals.shape[1]
+        (order, cohort), n = self.posterior.cohort.seated, self._globals.shape[1]
+        posterior = replace(self.posterior, cohort=cohort, sites=self.posterior.sites[order])
         n_people, n_cells, n_effects = posterior.shape
-        places = n + lane_indices(n_people, n_cells * n_effects).reshape(posterior.shape)
+        places = n + lane_indices(n_people, n_cells * n_effects).reshape(posterior.shape)[np.argsort(order)]
 
+        def in_lanes(values: np.ndarray) -> np.ndarray:
+            return to_lanes(values[order].reshape(n_people, -1)).ravel()
+
+        metric, mixture = Metric(self._root, in_lanes(self._scales)), self.mixture.take(order).in_lanes()
         kernels = hierarchy.gradient_kernel, hierarchy.density_kernel, hierarchy.centred_kernel
         runners = [[posterior.runner(kernel) for kernel in kernels] for _ in self._streams]
         plan = Plan(self.step, target, max_depth, jumps, thinning)
 
         def run_chain(chain: int) -> tuple:
             calls = Calls(*(runner.call for runner in runners[chain]))
-            position = np.append(self._globals[chain], to_lanes(self._scores[chain].reshape(n_people, -1)))
+            position = np.append(self._globals[chain], in_lanes(self._scores[chain]))
             visited, statistics = np.zeros((length, len(position))), np.zeros((length, len(STATISTICS)))
-            step = advance(
-                calls,
-                self._metric,
-                self.mixture,
-                plan,
-                position,
-                visited,
-                statistics,
-                stop_flag(),
-                self._streams[chain],
-            )
+            rng = self._streams[chain]
+            step = advance(calls, metric, mixture, plan, position, visited, statistics, stop_flag(), rng)
             self._globals[chain], self._scores[chain] = position[:n], position[places]
             return visited[:, :n], visited[:, places], statistics, step
 
@@ -144,10 +140,6 @@ class Sampler:
         globals_, effects, statistics, steps = map(np.stack, zip(*chains, strict=True))
         self.step = float(np.exp(np.log(steps).mean()))
         return Draws(globals_, effects, statistics)
-
-
-def _make_metric(root: np.ndarray, scales: np.ndarray) -> Metric:
-    return Metric(np.ascontiguousarray(root), to_lanes(scales.reshape(len(scales), -1)).ravel())
 
 
 def _points_from_prior(

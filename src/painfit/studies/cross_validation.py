@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from painfit.analysis.psis import HIGH_PARETO_K, loo
+from painfit.analysis.psis import HIGH_PARETO_K, bridge, loo
 from painfit.engine.cohort import Cohort
 from painfit.engine.integration import log_marginals
 from painfit.engine.lanes import LANES
-from painfit.engine.mixture import Mixture
 from painfit.engine.sampler import Draws, proposal
 from painfit.studies.estimates import parameter_values
 from painfit.studies.fitting import Fit
 
-TRIAL_DRAWS, GROUP_DRAWS, REFIT_DRAWS = 4000, 1000, 800
+TRIAL_DRAWS, GROUP_DRAWS = 4000, 1000
+TRIAL_REFIT_DRAWS, GROUP_REFIT_DRAWS = 240, 800
 SAMPLES_PER_DRAW = 16  # of a person's effects, for each draw of the group
 
 
@@ -47,11 +47,13 @@ def leave_one_trial_out(fit: Fit, repair: bool = True) -> Prediction:
         # One refit serves one trial of each person: people touch each other only through the group.
         batch = waiting[np.unique(cohort.person[counted[waiting]], return_index=True)[1]]
         people = cohort.person[counted[batch]]
-        draws = _refit_without(fit, counted[batch])
-        parameters = parameter_values(fit.problem.population, *draws.pooled(REFIT_DRAWS))[:, people]
         theirs, rows = cohort.take(people)
-        values = theirs.record(parameters, ("log_likelihood",))[:, 0, np.isin(rows, counted[batch])]
-        elpd[batch], waiting = _log_mean_exp(values), np.setdiff1d(waiting, batch)
+        values = []
+        for draws in (fit.draws, _refit_without(fit, counted[batch], TRIAL_REFIT_DRAWS)):
+            globals_, effects = draws.pooled(GROUP_DRAWS)
+            parameters = parameter_values(fit.problem.population, globals_, effects[:, people])
+            values.append(theirs.record(parameters, ("log_likelihood",))[:, 0, np.isin(rows, counted[batch])].T)
+        elpd[batch], waiting = bridge(*values), np.setdiff1d(waiting, batch)
     return Prediction(elpd + unit_shift(fit)[counted], pareto_k, cohort.person[counted], refitted)
 
 
@@ -74,10 +76,10 @@ def leave_one_person_out(fit: Fit, rng: np.random.Generator) -> Prediction:
     elpd, pareto_k = loo(np.ascontiguousarray(marginals.T))
     elpd += np.log1p(errors.mean(axis=0))  # the reciprocal of a noisy estimate is too large by this factor
     for person in np.flatnonzero(pareto_k > HIGH_PARETO_K):
-        others = _refit_without(fit, np.flatnonzero(cohort.person == person)).pooled(REFIT_DRAWS)[0]
-        alone = replace(posterior, cohort=cohort.take(np.array([person]))[0], sites=posterior.sites[[person]])
-        own = Mixture(*(part[[person]] for part in mixture))
-        elpd[person] = _log_mean_exp(log_marginals(alone, own, others, samples, rng)[0])[0]
+        refit = _refit_without(fit, np.flatnonzero(cohort.person == person), GROUP_REFIT_DRAWS)
+        alone, others = np.array([person]), refit.pooled(GROUP_REFIT_DRAWS)[0]
+        marginal = log_marginals(posterior.take(alone), mixture.take(alone), others, samples, rng)[0]
+        elpd[person] = np.logaddexp.reduce(marginal[:, 0]) - np.log(len(marginal))
     return _by_person(fit, elpd, pareto_k, repaired=True)
 
 
@@ -100,12 +102,12 @@ def _log_likelihoods(fit: Fit) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield np.ascontiguousarray(values[:, 0].T[counted]), theirs.person[counted]
 
 
-def _refit_without(fit: Fit, trials: np.ndarray) -> Draws:
+def _refit_without(fit: Fit, trials: np.ndarray, draws: int) -> Draws:
     cohort: Cohort = fit.problem.cohort
     values = cohort.values.copy()
     values[trials, 0] = 0.0
     return fit.sampler.refit(
-        replace(cohort, values=values), fit.draws, -(-REFIT_DRAWS // len(fit.draws.globals))
+        replace(cohort, values=values), fit.draws, -(-draws // len(fit.draws.globals))
     )
 
 
@@ -118,7 +120,3 @@ def unit_shift(fit: Fit) -> np.ndarray:
             1 - problem.observer.response.censored * columns[f"{name}_end"].abs()
         )
     return np.asarray(densities) * problem.observer.densities_per_rating * np.log(100 / (high - low))
-
-
-def _log_mean_exp(values: np.ndarray) -> np.ndarray:
-    return np.logaddexp.reduce(values, axis=0) - np.log(len(values))
