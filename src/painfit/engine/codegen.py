@@ -26,14 +26,15 @@ class KernelWriter:
     """Builds a kernel. `usual` holds the value that some columns nearly always have.
 
     Trials on which every lane has those values run a shorter copy of the step. `precision` is that of the
-    lanes, the table of trials and the tape. The other buffers, and what everyone shares, are double.
+    loops, the table of trials and the tape; everything else is double. (A narrow group's
+    effects differ from its centre by less than single precision can hold.)
     """
 
     def __init__(self, n_state: int, n_columns: int, usual: dict[int, float], precision: Precision) -> None:
         self.graph = Graph()
         lines: list[str] = []
         self._code = LaneWriter(lines, precision)
-        self._stored, self._for_all = LaneWriter(lines, DOUBLE), LaneWriter(lines, DOUBLE, lanes=1)
+        self._per_person, self._for_all = LaneWriter(lines, DOUBLE), LaneWriter(lines, DOUBLE, lanes=1)
         self._base = {name: self._code.scalar("ptr", "%frame", i) for i, name in enumerate(BUFFERS)}
         self._names: dict[tuple[int, LaneWriter], str] = {}  # of each node, as each kind of vector
         self._slots: list[str] = []
@@ -83,11 +84,12 @@ class KernelWriter:
 
     def finish(self, results: Sequence[Value]) -> str:
         """Store the results, and return the function as LLVM text."""
-        for row, name in enumerate(self._emit(results)):
-            self._stored.store(self._stored.convert(name, self._code), self._base["results"], row)
+        for row, name in enumerate(self._emit(results, self._per_person)):
+            self._per_person.store(name, self._base["results"], row)
         slots = [f"{slot} = alloca {self._code.vector}" for slot in self._slots]
         lines = ["define void @kernel(ptr %frame) nounwind {", *slots, *self._code.lines, "ret void", "}"]
-        return "\n".join([self._code.declaration, self._for_all.declaration, *lines])
+        declared = {code.declaration for code in (self._code, self._per_person, self._for_all)}
+        return "\n".join([*sorted(declared), *lines])
 
     def _variants(self, step: StepFunction) -> list[Trial]:
         return [step(list(self._state), list(columns)) for columns in (self._columns, self._usual_columns)]
@@ -99,10 +101,10 @@ class KernelWriter:
         bodies = [([*zip(slots, t.state, strict=True), *sums(t)], taped(t)) for t in self._variants(step)]
         self._hoist([v for updates, kept in bodies for v in [*(value for _, value in updates), *kept]])
         with self._loop(cell, backward=False) as (count, row):
-            self._name_state(self._emit(slots))
+            self._name_state(self._emit(slots, self._code))
             for updates, kept in self._branches(row, bodies):
                 tape = self._row("tape", count if from_zero else row, len(kept))
-                for i, name in enumerate(self._emit(kept)):
+                for i, name in enumerate(self._emit(kept, self._code)):
                     self._code.store(name, tape, i)
                 self._update(updates)
 
@@ -152,17 +154,17 @@ class KernelWriter:
         self._names |= {(node.index, self._code): name for node, name in zip(self._state, names, strict=True)}
 
     def _update(self, updates: list[tuple[Node, Value]]) -> None:
-        names = self._emit([value for _, value in updates])
+        names = self._emit([value for _, value in updates], self._code)
         for (slot, _), name in zip(updates, names, strict=True):
             self._code.store(name, self._slots[slot.args[1]])
 
     def _hoist(self, values: list[Value]) -> None:
         """Compute before the loop whatever is the same on every trial."""
         fixed = [node for node in ancestors(values, lambda node: not node.varies) if not node.varies]
-        self._emit(fixed)
+        self._emit(fixed, self._code)
 
-    def _emit(self, values: Sequence[Value]) -> list[str]:
-        """Compute the values, and return their names. A shared one is computed once, then copied to each lane."""
+    def _emit(self, values: Sequence[Value], wanted: LaneWriter) -> list[str]:
+        """Compute the values, each in its own kind of vector, and return their names as the wanted kind."""
         for node in ancestors(values, stop=lambda node: (node.index, self._writer(node)) in self._names):
             code = self._writer(node)
             if (node.index, code) in self._names:
@@ -171,10 +173,10 @@ class KernelWriter:
                 self._names[node.index, code] = self._read(code, *node.args)
             else:
                 self._names[node.index, code] = getattr(code, node.op)(*(self._name(a, code) for a in node.args))
-        return [self._name(value, self._code) for value in values]
+        return [self._name(value, wanted) for value in values]
 
     def _writer(self, node: Node) -> LaneWriter:
-        return self._for_all if node.shared else self._code
+        return self._code if node.varies else self._for_all if node.shared else self._per_person
 
     def _name(self, value: Value, code: LaneWriter) -> str:
         if not isinstance(value, Node):
@@ -186,9 +188,7 @@ class KernelWriter:
 
     def _read(self, code: LaneWriter, source: str, row: int) -> str:
         if source in ("slot", "final"):
-            return code.load(self._slots[row])
-        if source in ("position", "person"):
-            return code.convert(self._stored.load(self._base[source], row), self._stored)
+            return code.convert(self._code.load(self._slots[row]), self._code)
         return code.load(self._base[source], row)
 
 

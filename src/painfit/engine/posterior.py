@@ -22,7 +22,7 @@ class Posterior:
     population: Population
     sites: np.ndarray  # (person, cell, entry)
     with_global_prior: bool = True
-    precision: Precision = DOUBLE
+    precision: Precision = DOUBLE  # of the loops over trials
 
     @classmethod
     def without_sites(
