@@ -1,4 +1,4 @@
-"""One Markov chain. Each iteration is a NUTS trajectory over everything, then the Metropolis moves."""
+"""One Markov chain. Each iteration is a trajectory over everything, then the Metropolis moves."""
 
 from typing import NamedTuple
 
@@ -8,11 +8,14 @@ from painfit.compiled import compiled
 from painfit.engine.mixture import Mixture
 from painfit.engine.moves import jump, stretch, take_position
 from painfit.engine.native import Call
-from painfit.engine.nuts import Metric, copy, transition
+from painfit.engine.dynamics import Metric, copy
+from painfit.engine.trajectories import fixed_length, no_u_turn
 
 AVERAGED = ("divergence_rate", "squared_energy_change")  # over all the iterations that a kept draw stands for
 STATISTICS = ("acceptance_rate", "n_steps", "tree_depth", "diverging", "energy", "step_size", *AVERAGED)
 STRETCHES = 2
+NUTS_EVERY = 4
+TRAVEL = 2.2  # the mean length of the other trajectories, in whitened units: a third of an orbit
 
 
 class Calls(NamedTuple):
@@ -51,7 +54,11 @@ def advance(
             break
         # The jitter keeps trajectories from resonating with a nearly Gaussian posterior.
         size = np.exp(log_step) * (0.85 + 0.3 * rng.random())
-        moved = transition(gradient, metric, position, size, plan.max_depth, rng)
+        if iteration % NUTS_EVERY == NUTS_EVERY - 1:
+            moved = no_u_turn(gradient, metric, position, size, plan.max_depth, rng)
+        else:
+            length = int(min(TRAVEL * (0.6 + 0.8 * rng.random()) / size + 1, 2 ** (plan.max_depth - 2)))
+            moved = fixed_length(gradient, metric, position, size, length, rng)
         jump(density, mixture, position, plan.jumps, rng)
         take_position(centred, density)
         stretch(centred, STRETCHES, rng)

@@ -105,21 +105,23 @@ def draw(mixture: Mixture, group: int, cell: int, people: int, out: np.ndarray, 
 @compiled
 def log_density(mixture: Mixture, group: int, cell: int, points: np.ndarray) -> np.ndarray:
     """For each lane of `points` (effect, lane)."""
-    mean, inverse_root, n = mixture.mean[group, cell], mixture.inverse_root[group, cell], len(points)
-    total, value, distance = np.zeros((3, LANES))
+    mean, inverse_root = mixture.mean[group, cell], mixture.inverse_root[group, cell]
+    n, lanes = points.shape  # LLVM would unroll a loop of constant length, and not vectorise it
+    total, distance, offsets = np.zeros(lanes), np.empty(lanes), np.empty((n, lanes))
     for component in range(len(mean)):
-        distance[:] = DEGREES
+        offsets.fill(0.0)
         for i in range(n):
-            value[:] = 0.0
             for j in range(i + 1):
-                for lane in range(LANES):
+                for lane in range(lanes):
                     offset = points[j, lane] - mean[component, j, lane]
-                    value[lane] += inverse_root[component, i, j, lane] * offset
-            for lane in range(LANES):
-                distance[lane] += value[lane] * value[lane]
-        for lane in range(LANES):
+                    offsets[i, lane] += inverse_root[component, i, j, lane] * offset
+        distance.fill(DEGREES)
+        for i in range(n):
+            for lane in range(lanes):
+                distance[lane] += offsets[i, lane] * offsets[i, lane]
+        for lane in range(lanes):
             falloff = np.sqrt(DEGREES / distance[lane]) ** (DEGREES + n)
             total[lane] += mixture.height[group, cell, component, lane] * falloff
-    for lane in range(LANES):
+    for lane in range(lanes):
         total[lane] = np.log(total[lane] + 1e-300)
     return total

@@ -7,7 +7,7 @@ from painfit.engine import mixture as mixtures
 from painfit.engine.lanes import LANES
 from painfit.engine.mixture import Mixture
 from painfit.engine.native import Call, run, run_without_trials
-from painfit.engine.nuts import copy, place
+from painfit.engine.dynamics import copy, place
 
 
 @compiled

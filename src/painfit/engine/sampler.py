@@ -10,7 +10,7 @@ from painfit.engine.chain import AVERAGED, STATISTICS, Calls, Plan, advance
 from painfit.engine.cohort import Cohort, lane_indices, to_lanes
 from painfit.engine.lanes import SINGLE
 from painfit.engine.mixture import Mixture, fit_components, make_mixture, standard_mixture
-from painfit.engine.nuts import Metric
+from painfit.engine.dynamics import Metric
 from painfit.engine.posterior import Posterior
 from painfit.engine.threads import in_threads, stop_flag
 from painfit.errors import InputError
@@ -18,7 +18,7 @@ from painfit.errors import InputError
 MAX_TREE_DEPTH = 9
 JUMPS = 4
 COMPONENTS = 4
-TARGET_ACCEPTANCE = 0.85
+TARGET_ACCEPTANCE = 0.8
 # Shares of the warm-up. In the first windows, extra chains look for modes that jumps can then offer.
 SCOUTS, SCOUTING = 12, (0.03, 0.03, 0.05)
 WINDOWS = (0.14, 0.25, 0.4, 0.1)
