@@ -6,7 +6,7 @@ import pytest
 from arviz_stats.base import array_stats
 from scipy.signal import lfilter
 
-from painfit.analysis.convergence import bfmi, hdi, summarise
+from painfit.analysis.convergence import hdi, summarise
 from painfit.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -88,12 +88,6 @@ def test_hdi_of_an_exponential_starts_at_zero():
     assert hdi(quantiles) == pytest.approx((0, -np.log(0.05)))
     low, high = hdi(np.column_stack([quantiles, -quantiles]), axis=0)
     assert (low[1], high[1]) == (-high[0], 0)
-
-
-def test_bfmi_of_an_autoregression():
-    energy = lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=(2, 50_000)))
-    energy[1] = 5.0
-    assert bfmi(energy) == pytest.approx([2 * (1 - 0.8), 0], abs=0.02)
 
 
 def test_the_modules_that_every_fit_needs_load_no_slow_library():

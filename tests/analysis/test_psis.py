@@ -4,7 +4,7 @@ from arviz_stats.base import array_stats
 from scipy import stats
 from scipy.special import logsumexp
 
-from painfit.analysis.psis import loo, psis
+from painfit.analysis.psis import bridge, loo, psis
 from painfit.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -52,3 +52,11 @@ def test_a_tail_that_cannot_be_fitted_is_flagged(draws, spread):
 def test_an_impossible_observation_is_refused():
     with pytest.raises(InputError, match="impossible"):
         loo(np.array([[-1.0] * 99 + [-np.inf]]))
+
+
+def test_the_bridge_finds_a_surprising_observation_from_few_draws():
+    """With a standard normal prior and unit noise, y is N(0, 2) and the posterior is N(y/2, 1/2)."""
+    rng, y = np.random.default_rng(0), np.array([[0.5], [2.0], [5.0]])
+    with_it = stats.norm.logpdf(y, rng.normal(y / 2, np.sqrt(0.5), (3, 1000)))
+    without_it = stats.norm.logpdf(y, rng.normal(size=(3, 240)))
+    assert bridge(with_it, without_it) == pytest.approx(stats.norm.logpdf(y[:, 0], 0, np.sqrt(2)), abs=0.25)

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 from studies_for_tests import awkward_study, problem_for
 
+from painfit.engine.lanes import SINGLE
 from painfit.engine.posterior import Posterior
 from painfit.modelling.registry import MODELS, PUBLISHED
 from painfit.studies.estimates import parameter_values
@@ -151,7 +152,7 @@ def test_likelihood_and_gradient(name, settings):
     at_an_end = table.filter(["rating", "expectation"]).isin([0, 100]).any(axis=1).to_numpy()
     np.testing.assert_allclose(ours[~at_an_end], np.array(expected)[~at_an_end], rtol=1e-8, atol=1e-9)
     # The Student-t's tail area is an approximation, whose accuracy is tested on its own.
-    np.testing.assert_allclose(ours[at_an_end], np.array(expected)[at_an_end], rtol=1e-3)
+    np.testing.assert_allclose(ours[at_an_end], np.array(expected)[at_an_end], atol=4e-5)
 
     # Random sites, so that every term of the change to standard scores is differentiated too.
     sites = rng.normal(0, 0.03, posterior.sites.shape)
@@ -169,4 +170,13 @@ def test_likelihood_and_gradient(name, settings):
     )
     np.testing.assert_allclose(
         posterior.scores(globals_, posterior.effects(globals_, scores)), scores, atol=1e-10
+    )
+
+    # The sampler's own kernels are in single precision.
+    single = Posterior(problem.cohort, problem.population, sites, precision=SINGLE)
+    np.testing.assert_allclose(
+        single.log_density(globals_, scores), posterior.log_density(globals_, scores), rtol=1e-5, atol=1e-3
+    )
+    np.testing.assert_allclose(
+        np.append(*single.gradient(globals_, scores)), differences, rtol=1e-3, atol=0.01
     )

@@ -10,7 +10,8 @@ Z = np.concatenate([np.linspace(-8, 8, 161), [-300, -40, -1e-6, 1e-6, 40]])
 
 
 def test_normal_tail_area():
-    np.testing.assert_allclose(responses.normal_log_cdf(Z), stats.norm.logcdf(Z), rtol=1e-8, atol=1e-8)
+    for side, expected in ((-1, stats.norm.logcdf(Z)), (1, stats.norm.logsf(Z))):
+        np.testing.assert_allclose(responses.normal_log_tail(Z, side), expected, rtol=1e-8, atol=1e-8)
 
 
 @pytest.mark.parametrize("degrees", [2, 3, 4.5, 10, 200])
@@ -18,9 +19,8 @@ def test_student_density_and_tail_area(degrees):
     np.testing.assert_allclose(
         responses.student_log_density(Z, degrees), stats.t.logpdf(Z, degrees), atol=1e-9
     )
-    ours = responses.student_log_cdf(Z, degrees)
-    np.testing.assert_allclose(np.exp(ours), stats.t.cdf(Z, degrees), atol=3e-4)  # as documented
-    np.testing.assert_allclose(ours, stats.t.logcdf(Z, degrees), rtol=0.025, atol=1e-4)  # in the far tail
+    for side, expected in ((-1, stats.t.logcdf(Z, degrees)), (1, stats.t.logsf(Z, degrees))):
+        np.testing.assert_allclose(responses.student_log_tail(Z, side, degrees), expected, atol=2e-5)
 
 
 def test_the_link_puts_the_stated_interval_at_95_percent():

@@ -94,7 +94,7 @@ def test_the_command_writes_the_truth_beside_the_data_and_overwrites_nothing(tmp
     before, truth = out.read_bytes(), pd.read_csv(tmp_path / "study_truth.csv", index_col="parameter")
     assert truth.loc["initial_expectation[high]", "value"].tolist() == pytest.approx([70] * 3)
     assert len(painfit.check(out).table) == 3 * 48
-    assert "different table" in str(CliRunner().invoke(app, [*command, "--seed", "2"]).exception)
+    assert "something different" in str(CliRunner().invoke(app, [*command, "--seed", "2"]).exception)
     assert out.read_bytes() == before
 
 

@@ -40,7 +40,7 @@ def test_a_schedule_is_never_replaced_by_another(tmp_path):
     out = tmp_path / "study.csv"
     first = painfit.design("cue", 2, seed=1, out=out, plot=False)
     painfit.design("cue", 2, seed=1, out=out, plot=False)
-    with pytest.raises(painfit.InputError, match="different table"):
+    with pytest.raises(painfit.InputError, match="something different"):
         painfit.design("cue", 2, seed=2, out=out, plot=False)
     assert pd.read_csv(out).stimulus.tolist() == first.stimulus.tolist()
 

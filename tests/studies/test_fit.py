@@ -44,6 +44,14 @@ def test_known_learners_are_recovered(results):
         assert table["high_pareto_k"].sum() == 0
 
 
+def test_e_bfmi_is_that_of_the_stored_energies(results):
+    for fit in results.diagnostics.query("thinning == 1").itertuples():
+        energy = results.fits[fit.model]["sample_stats"]["energy"].to_numpy()
+        expected = np.mean(np.diff(energy) ** 2, axis=1) / energy.var(axis=1)
+        assert fit.min_bfmi == pytest.approx(expected.min(), rel=0.01)
+    assert results.diagnostics["thinning"].min() == 1
+
+
 def test_checks_tell_the_true_model_from_a_wrong_one(results):
     misfits = (results.checks["p"] < 0.05).groupby(results.checks["model"]).mean()
     assert misfits["eRL"] < 0.1 and misfits["Random"] > 0.3

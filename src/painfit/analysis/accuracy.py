@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from painfit.data.trials import block_keys
 from painfit.errors import InputError
-
-_BLOCK_COLUMNS = ("participant", "session", "condition", "block")
 
 
 def rmse(table: pd.DataFrame, by: Sequence[str] = ("condition",)) -> pd.DataFrame:
@@ -21,7 +20,7 @@ def rmse(table: pd.DataFrame, by: Sequence[str] = ("condition",)) -> pd.DataFram
         table = table.sort_values("trial", kind="stable")
     if "response_type" not in table:
         table["response_type"] = "perception"
-    blocks = table.groupby([column for column in _BLOCK_COLUMNS if column in table], dropna=False)
+    blocks = table.groupby(block_keys(table), dropna=False)
     target = blocks["stimulus"].shift(-1).where(table["response_type"] == "prediction", table["stimulus"])
     scored = table.assign(rmse=(table["rating"] - target) ** 2).dropna(subset="rmse")
     if scored.empty:

@@ -46,13 +46,6 @@ def hdi(draws: np.ndarray, axis: int = -1) -> tuple[np.ndarray, np.ndarray]:
     return _narrowest_interval(np.sort(np.moveaxis(np.asarray(draws, dtype=float), axis, -1)))
 
 
-def bfmi(energy: np.ndarray) -> np.ndarray:
-    """E-BFMI of each chain, from energies shaped (chain, draw). A chain that never moved scores 0."""
-    jumps = np.mean(np.diff(energy) ** 2, axis=-1)
-    variance = np.var(energy, axis=-1, ddof=1)
-    return jumps / np.where(variance > 0, variance, np.inf)
-
-
 def _narrowest_interval(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count = ordered.shape[-1]
     span = int(HDI_MASS * count)

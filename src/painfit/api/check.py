@@ -6,8 +6,7 @@ from typing import Any
 from painfit.data.read import read_trials
 from painfit.data.sources import Data
 from painfit.data.trials import Trials
-from painfit.data.writing import csv_bytes, write_table
-from painfit.errors import InputError
+from painfit.data.writing import csv_bytes, require_suffix, write_new
 
 
 def check(data: Data, out: str | Path | None = None, **reading: Any) -> Trials:
@@ -16,15 +15,8 @@ def check(data: Data, out: str | Path | None = None, **reading: Any) -> Trials:
     The result shows what was understood and excluded, and its `table` holds the clean trials, which
     `out` saves as CSV. The other keywords are the reading options, such as `columns={"rating": "VAS"}`.
     """
-    if out is not None and Path(out).suffix.lower() != ".csv":
-        raise InputError(f"--out {out}: the table is written as CSV, so give a name that ends in .csv.")
+    require_suffix(out, ".csv")
     trials = read_trials(data, **reading)
     if out is not None:
-        try:
-            if not Path(out).exists():
-                write_table(trials.table, out)
-            elif Path(out).read_bytes() != csv_bytes(trials.table):
-                raise InputError(f"{out} exists and holds something else. Give --out a new name.")
-        except OSError as error:
-            raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+        write_new({Path(out): csv_bytes(trials.table)})
     return trials

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from painfit.data.writing import csv_bytes, write_table
+from painfit.data.writing import csv_bytes, require_suffix, write_new
 from painfit.errors import InputError
 from painfit.schedules.cue import cue_schedule
 from painfit.schedules.learned_cue import learned_cue_schedule
@@ -41,29 +41,17 @@ def design(
     allowed = list(inspect.signature(DESIGNS[task]).parameters)[3:]
     if foreign := [name for name in options if name not in allowed]:
         raise InputError(f"The {task} design has no option {foreign[0]}. It has: {', '.join(allowed)}.")
-    if out is not None and Path(out).suffix.lower() != ".csv":
-        raise InputError(f"--out {out}: a schedule is a CSV file, so give a name that ends in .csv.")
+    require_suffix(out, ".csv")
     schedule = DESIGNS[task](participants, seed=seed, sessions=sessions, **options)
     if out is not None:
-        try:
-            _save(task, schedule, Path(out), plot)
-        except OSError as error:
-            raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+        table, figure = Path(out), Path(out).with_suffix(".svg")
+        if plot and figure.exists() and not table.exists():
+            raise InputError(f"The figure would replace {figure}. Give --out a new name, or add --no-plot.")
+        files = {table: csv_bytes(schedule)}
+        if plot and not figure.exists():
+            from painfit.report.design_figures import design_figure
+            from painfit.report.drawing import as_svg
+
+            files[figure] = as_svg(lambda: design_figure(task, schedule))
+        write_new(files)
     return schedule
-
-
-def _save(task: str, schedule: pd.DataFrame, table: Path, plot: bool) -> None:
-    figure = table.with_suffix(".svg")
-    if table.exists():
-        if table.read_bytes() != csv_bytes(schedule):
-            raise InputError(
-                f"{table} holds a different table, which a study may rely on. Give --out a new name."
-            )
-    elif plot and figure.exists():
-        raise InputError(f"The figure would replace {figure}. Give --out a new name, or add --no-plot.")
-    else:
-        write_table(schedule, table)
-    if plot and not figure.exists():
-        from painfit.report.design_figures import design_figure
-
-        design_figure(task, schedule).savefig(figure)

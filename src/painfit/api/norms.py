@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from painfit.data.writing import require_suffix, write_new
 from painfit.errors import InputError
 from painfit.modelling.model import Model
 from painfit.studies.norms import Norms, NormsSource, model_names, read_norms
@@ -22,8 +23,7 @@ def norms(
 
     `out` names a JSON file. `models` keeps only some of the fitted models.
     """
-    if out is not None and Path(out).suffix.lower() != ".json":
-        raise InputError(f"--out {out}: norms are a JSON file, so give a name that ends in .json.")
+    require_suffix(out, ".json")
     found = read_norms(results, model_names(Settings.from_options({"models": models}).models) or None)
     if found.preferred not in found.models:
         found = replace(found, preferred=found.models[0] if models else None)
@@ -38,11 +38,4 @@ def _save(found: Norms, out: Path) -> None:
             f"A category in --effects has under {FEWEST_TO_POOL} people, so its effect would describe "
             "individuals. Merge it with another and fit again before sharing the norms."
         )
-    contents = norms_bytes(vars(found))
-    try:
-        if out.exists() and out.read_bytes() != contents:
-            raise InputError(f"{out} already holds something else. Give --out a new name.")
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_bytes(contents)
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+    write_new({out: norms_bytes(vars(found))})

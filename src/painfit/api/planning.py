@@ -11,13 +11,15 @@ import pandas as pd
 from painfit.api.design import design
 from painfit.api.inputs import split_options
 from painfit.data.limits import check_size
+from painfit.data.options import names_in
 from painfit.data.read import read_trials
 from painfit.data.sources import Data
-from painfit.data.trials import BLOCK_COLUMNS, Trials
+from painfit.data.trials import Trials, block_keys
 from painfit.errors import InputError
 from painfit.modelling import registry
 from painfit.modelling.model import TASKS, Model
 from painfit.schedules.visits import require_count
+from painfit.studies.comparison import preferred_model
 from painfit.studies.reliability import DEFAULT_MODELS
 from painfit.studies.results import Results, read_results
 from painfit.studies.scenarios import Assumptions, fitted_scenarios, stated_scenarios
@@ -75,11 +77,8 @@ class Plan:
         if not self.settings.models:
             name = DEFAULT_MODELS[self.task].name
             if self.earlier:
-                ranking = self.earlier.tables.get("comparison")
-                name = self.earlier.manifest["settings"]["models"][0]
-                if ranking is not None:
-                    votes = ranking.groupby("model")[["preferred", "elpd"]].sum()
-                    name = votes.sort_values(["preferred", "elpd"]).index[-1]
+                fitted = self.earlier.manifest["settings"]["models"]
+                name = preferred_model(fitted, self.earlier.tables.get("comparison")) or fitted[0]
             return replace(self, settings=replace(self.settings, models=[name]))
         if len(names := self.settings.choices(self.task)) > 1:
             raise InputError(f"Give one model to simulate from, not {len(names)}.")
@@ -150,8 +149,7 @@ def make_plan(
     require_one_of("task", task, TASKS)
     given = {name: value for name, value in options.items() if value is not None}
     stated = {item.name: given.pop(item.name) for item in fields(Assumptions) if item.name in given}
-    if isinstance(stated.get("groups"), str):
-        stated["groups"] = [name.strip() for name in stated["groups"].split(",")]
+    stated["groups"] = names_in(stated.get("groups", ()))
     earlier = read_results(from_fit) if isinstance(from_fit, str | Path) else from_fit
     own = None
     if earlier:
@@ -222,7 +220,7 @@ def size_of(trials: Trials) -> dict[str, int]:
 
 
 def _places(table: pd.DataFrame) -> pd.Series:
-    return table.groupby(["participant", *(name for name in BLOCK_COLUMNS if name in table)]).cumcount()
+    return table.groupby(block_keys(table)).cumcount()
 
 
 def _portable(model: Model, habituation: bool) -> Any:

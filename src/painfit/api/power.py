@@ -17,7 +17,7 @@ from painfit.data.sources import Data
 from painfit.data.trials import Trials
 from painfit.errors import InputError
 from painfit.modelling.model import Model
-from painfit.studies.effects import natural_key
+from painfit.studies.effects import level_order
 from painfit.studies.power import CASE, QUESTIONS, Power, analytic_sizes, power_tables
 from painfit.studies.preparation import FEWEST_TO_POOL, scale_trials
 from painfit.studies.refitting import assumed_populations, by_model, rehearse, replicate_keys
@@ -81,7 +81,7 @@ def power(
         plan = plan.with_one_model()
     if question == "difference":
         groups = plan.assumed.groups or DEFAULT_GROUPS
-        if (reference := min(groups, key=natural_key)) != groups[0]:
+        if (reference := min(groups, key=level_order)) != groups[0]:
             raise InputError(f"A fit compares each group with {reference!r}. Put that one first in --groups.")
         plan = replace(plan, assumed=replace(plan.assumed, groups=groups))
     if question == "reliability":
@@ -90,10 +90,8 @@ def power(
         )
         sessions = sessions or max(plan.own.table.filter(["session"]).nunique().sum() if plan.own else 0, 2)
 
-    sizes = (
-        _counts(participants or (USUAL_PARTICIPANTS[plan.task] if candidates else USUAL_SIZES)),
-        _counts(trials),
-    )
+    usual = USUAL_PARTICIPANTS[plan.task] if candidates else USUAL_SIZES
+    sizes = _counts(usual if participants is None else participants), _counts(trials)
     cases = _cases(plan, _schedules(plan, candidates, design, sizes, sessions), bool(candidates))
     keys = replicate_keys(replicates, [dict(zip(CASE, case, strict=True)) for case in cases])
     scenarios = [scenario for own in cases.values() for scenario in own]

@@ -7,6 +7,7 @@ from typing import Any
 
 from painfit.api.inputs import split_options
 from painfit.api.results import Analysis, deliver
+from painfit.data.options import names_in
 from painfit.data.read import read_table, read_trials
 from painfit.data.sources import Data
 from painfit.errors import InputError
@@ -45,8 +46,7 @@ def reliability(
                 raise InputError(
                     f"--scores fits no model, so it has no use for {item.name!r}. Give only one."
                 )
-        names = [name.strip() for name in scores.split(",")] if isinstance(scores, str) else scores
-        results = score_reliability(read_table(data, **reading), list(filter(None, names)), settings.by)
+        results = score_reliability(read_table(data, **reading), names_in(scores), settings.by)
         return deliver(results, out, report)
 
     from painfit.studies.reliability import plan_reliability, run_reliability

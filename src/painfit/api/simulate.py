@@ -9,8 +9,7 @@ import numpy as np
 
 from painfit.api.planning import make_plan
 from painfit.data.sources import Data
-from painfit.data.writing import csv_bytes, write_table
-from painfit.errors import InputError
+from painfit.data.writing import csv_bytes, require_suffix, write_new
 from painfit.modelling.model import Model
 from painfit.studies.fitting import seed_for
 from painfit.studies.results import Results
@@ -53,8 +52,7 @@ def simulate(
     `out` names a CSV file, beside which the true values are written. The other keywords are `response`,
     `fix`, `share` and the reading options of `check`.
     """
-    if out is not None and Path(out).suffix.lower() != ".csv":
-        raise InputError(f"--out {out}: a simulated study is a CSV file, so give a name that ends in .csv.")
+    require_suffix(out, ".csv")
     stated = {
         "models": model,
         "parameters": parameters,
@@ -67,7 +65,7 @@ def simulate(
         "expectations": expectations,
         "seed": seed,
     }
-    plan = make_plan(task, data, from_fit, options | {k: v for k, v in stated.items() if v is not None})
+    plan = make_plan(task, data, from_fit, stated | options)
     plan = plan.with_one_model()
     schedule = plan.trials(participants, trials, sessions, design)
     has_visits = "session" in schedule.table and schedule.table["session"].nunique() > 1
@@ -77,23 +75,11 @@ def simulate(
     scenarios = plan.scenarios(schedule, single_study=True)
     study = joined({scenario.level: scenario.typical().draw(rng) for scenario in scenarios}, plan.by)
     if out is not None:
-        _save(study, Path(out))
+        truth, population = true_value_files(Path(out))
+        tables = {Path(out): study.table, truth: study.truth, population: study.population}
+        write_new({path: csv_bytes(table) for path, table in tables.items()})
     return study
 
 
 def true_value_files(out: Path) -> tuple[Path, Path]:
     return out.with_name(f"{out.stem}_truth.csv"), out.with_name(f"{out.stem}_population.csv")
-
-
-def _save(study: Simulation, out: Path) -> None:
-    files = dict(
-        zip((out, *true_value_files(out)), (study.table, study.truth, study.population), strict=True)
-    )
-    try:
-        for path, table in files.items():
-            if path.exists() and path.read_bytes() != csv_bytes(table):
-                raise InputError(f"{path} already holds a different table. Give --out a new name.")
-        for path, table in files.items():
-            write_table(table, path)
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error

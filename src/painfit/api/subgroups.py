@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from painfit.api.results import Analysis, deliver
+from painfit.data.options import names_in
 from painfit.modelling.model import Model
 from painfit.studies.norms import model_names
 from painfit.studies.results import Results, check_folder, read_results
@@ -26,10 +27,8 @@ def subgroups(
     `.evidence`, `.subgroups` and `.members`.
     """
     settings = Settings.from_options({"models": models, "seed": seed})
-    if isinstance(scores, str):
-        scores = [name.strip() for name in scores.split(",") if name.strip()]
     earlier = results if isinstance(results, Results) else read_results(results)
-    manifest = plan_subgroups(earlier, model_names(settings.models), scores, settings.seed)
+    manifest = plan_subgroups(earlier, model_names(settings.models), names_in(scores), settings.seed)
     if out is not None:
         check_folder(out, manifest)
     return deliver(run_subgroups(earlier, manifest), out, report)

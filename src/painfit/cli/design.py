@@ -1,10 +1,10 @@
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from painfit.errors import InputError
+from painfit.cli.settings import number_list
+from painfit.data.options import names_in
 
 
 def _for(panel: str, text: str) -> Any:
@@ -41,9 +41,11 @@ def command(
     options: dict[str, Any] = {
         "trials": trials,
         "repeats": repeats,
-        "targets": _list("--targets", targets, lambda pair: tuple(map(int, pair.split("-"))), "4-4,3-7"),
-        "intervals": _list("--intervals", intervals, float, "1,1.5,2"),
-        "conditions": _list("--conditions", conditions, str.strip, "HVHS,LVLS"),
+        "targets": number_list(
+            "--targets", targets, lambda pair: tuple(map(int, pair.split("-"))), "4-4,3-7"
+        ),
+        "intervals": number_list("--intervals", intervals, float, "1,1.5,2"),
+        "conditions": names_in(conditions),
         "chunk_lengths": chunk_lengths,
         "jitter": jitter,
         "noise_sds": noise_sds,
@@ -55,10 +57,3 @@ def command(
     print(f"Wrote {out}: {len(schedule):,} trials, {len(schedule) // (participants * sessions):,} a visit.")
     if plot:
         print(f"The first visit is drawn in {out.with_suffix('.svg')}")
-
-
-def _list(option: str, text: str | None, read: Callable[[str], Any], example: str) -> list[Any] | None:
-    try:
-        return None if text is None else [read(entry) for entry in text.split(",")]
-    except ValueError as error:
-        raise InputError(f"{option} is {text!r}. Write it as in {option} {example}.") from error

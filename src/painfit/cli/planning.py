@@ -7,6 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from painfit.cli import settings
+from painfit.cli.groups import option_group
+from painfit.data.options import names_in
 from painfit.errors import InputError
 
 
@@ -24,18 +26,9 @@ Sessions = Annotated[int | None, option("Design", "N", "Visits for each person."
 Parameters = Annotated[
     list[str] | None, option("People", "NAME=MEDIAN,SD", "The SD is optional. Repeatable.", "--parameter")
 ]
-Groups = Annotated[str | None, option("People", "A,B", "Default with --difference: control,patient.")]
-Differences = Annotated[
-    list[str] | None,
-    option("People", "NAME=AMOUNT", "What later groups add to the median. Repeatable.", "--difference"),
+MissingRate = Annotated[
+    float | None, option("People", "SHARE", "Of responses, left empty at random.", "--missing-rate")
 ]
-Correlation = Annotated[
-    list[str] | None, option("People", "R|NAME=R", "Between a person's visits. Default: 0.8.")
-]
-Practice = Annotated[
-    list[str] | None, option("People", "NAME=AMOUNT", "What later visits add to the median. Repeatable.")
-]
-MissingRate = Annotated[float | None, option("People", "SHARE", "Of responses, left empty at random.")]
 Replicates = Annotated[int, option("Replicates", "N", "Simulated studies for each model and size.")]
 Scheduler = Annotated[
     str | None, option("Replicates", "ADDRESS", "Of a Dask scheduler. Default: use this machine's cores.")
@@ -43,18 +36,47 @@ Scheduler = Annotated[
 
 
 def design_options(conditions: str | None) -> dict[str, Any] | None:
-    return {"conditions": [name.strip() for name in conditions.split(",")]} if conditions else None
+    return {"conditions": names_in(conditions)} if conditions else None
 
 
-def correlations(texts: list[str] | None) -> Any:
+def _correlations(texts: list[str]) -> Any:
     """One number for every parameter, or a number for each of some."""
-    if not texts or all("=" in text for text in texts):
+    if all("=" in text for text in texts):
         return settings.assignments("--correlation", texts)
     try:
         (number,) = map(float, texts)
     except ValueError:
         raise InputError("Give --correlation one number, or NAME=NUMBER for each parameter.") from None
     return number
+
+
+def _repeatable(flag: str, metavar: str, text: str) -> Any:
+    return Annotated[list[str] | None, option("People", metavar, text, flag)]
+
+
+_PEOPLE = {
+    "parameters": Parameters,
+    "groups": Annotated[
+        str | None, option("People", "A,B", "Default with --difference: control,patient.", "--groups")
+    ],
+    "differences": _repeatable(
+        "--difference", "NAME=AMOUNT", "What later groups add to the median. Repeatable."
+    ),
+    "correlation": _repeatable("--correlation", "R|NAME=R", "Between a person's visits. Default: 0.8."),
+    "practice": _repeatable("--practice", "NAME=AMOUNT", "What later visits add to the median. Repeatable."),
+    "missing_rate": MissingRate,
+}
+
+
+def _parsed(given: dict[str, Any]) -> dict[str, Any]:
+    if "correlation" in given:
+        given["correlation"] = _correlations(given["correlation"])
+    return settings.with_assignments(
+        given, parameters="--parameter", differences="--difference", practice="--practice"
+    )
+
+
+describes_people = option_group("people", _PEOPLE, _parsed)
 
 
 def finish(results: Any, out: Path) -> None:

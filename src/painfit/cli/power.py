@@ -15,9 +15,11 @@ _QUESTIONS = (
 
 @reads_trials
 @settings.fits_models
+@planning.describes_people
 def command(
     question: Annotated[str, typer.Argument(metavar="difference|models|reliability|icc", help=_QUESTIONS)],
     reading: dict[str, Any],
+    people: dict[str, Any],
     fitting: dict[str, Any],
     data: planning.Data = None,
     out: Annotated[
@@ -35,12 +37,6 @@ def command(
     candidates: Annotated[
         list[Path] | None, option("Design", "FILE", "A schedule to compare. Repeatable.", "--candidate")
     ] = None,
-    parameters: planning.Parameters = None,
-    groups: planning.Groups = None,
-    differences: planning.Differences = None,
-    correlation: planning.Correlation = None,
-    practice: planning.Practice = None,
-    missing_rate: planning.MissingRate = None,
     replicates: planning.Replicates = 50,
     scheduler: planning.Scheduler = None,
 ) -> None:
@@ -57,32 +53,20 @@ def command(
         task=task,
         data=data or None,
         from_fit=from_fit,
-        participants=_counts("--participants", participants),
-        trials=_counts("--trials", trials),
+        participants=settings.number_list("--participants", participants, int, "20,40,80"),
+        trials=settings.number_list("--trials", trials, int, "40,80"),
         sessions=sessions,
         design=planning.design_options(conditions),
         candidates=dict(zip(display_names(candidates), candidates, strict=True)) if candidates else None,
-        parameters=settings.assignments("--parameter", parameters),
-        groups=groups,
-        differences=settings.assignments("--difference", differences),
-        correlation=planning.correlations(correlation),
-        practice=settings.assignments("--practice", practice),
-        missing_rate=missing_rate,
         minimum_icc=minimum_icc,
         goal=goal,
         replicates=replicates,
         scheduler=scheduler,
         report=not no_report,
         **fitting,
+        **people,
         **reading,
     )
     print(*findings(results), sep="\n")
     if out is not None:
         planning.finish(results, out)
-
-
-def _counts(flag: str, text: str | None) -> list[int] | None:
-    try:
-        return None if text is None else [int(part) for part in text.split(",")]
-    except ValueError:
-        raise InputError(f"{flag} is {text!r}. Give whole numbers, as in {flag} 20,40,80.") from None

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from painfit.cli.settings import assignments
 from painfit.errors import InputError
 
 STOPPED_EARLY = 4
@@ -68,7 +69,7 @@ def command(
             markers=markers,
             simulate=simulate,
             model=model,
-            parameters=dict(map(_named_number, parameter or [])),
+            parameters=assignments("--parameter", parameter),
             **apparatus,
         )
     except (VisitStopped, KeyboardInterrupt) as stop:
@@ -86,11 +87,3 @@ def _ask_operator(summary: str) -> bool:
         flush=True,
     )
     return sys.stdin.readline().strip().lower() == "yes"
-
-
-def _named_number(text: str) -> tuple[str, float]:
-    name, _, number = text.partition("=")
-    try:
-        return name, float(number)
-    except ValueError as error:
-        raise InputError(f"--parameter {text} must be NAME=NUMBER, as in learning_rate=0.3.") from error

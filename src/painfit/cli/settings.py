@@ -1,6 +1,8 @@
 """The options of every command that fits models, and the way such a command ends."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -68,12 +70,18 @@ def assignments(option: str, texts: list[str] | None) -> dict[str, Any] | None:
     return parsed or None
 
 
-def _parsed(given: dict[str, Any]) -> dict[str, Any]:
-    flags = {"priors": "--prior", "fix": "--fix"}
+def with_assignments(given: dict[str, Any], **flags: str) -> dict[str, Any]:
     return given | {name: assignments(flag, given[name]) for name, flag in flags.items() if name in given}
 
 
-fits_models = option_group("fitting", _OPTIONS, _parsed)
+def number_list(flag: str, text: str | None, read: Callable[[str], Any], example: str) -> list[Any] | None:
+    try:
+        return None if text is None else [read(entry) for entry in text.split(",")]
+    except ValueError as error:
+        raise InputError(f"{flag} is {text!r}. Write it as in {flag} {example}.") from error
+
+
+fits_models = option_group("fitting", _OPTIONS, partial(with_assignments, priors="--prior", fix="--fix"))
 
 
 def finish(results: Any, out: Path) -> None:

@@ -9,9 +9,11 @@ from painfit.cli.planning import option
 
 
 @reads_trials
+@planning.describes_people
 def command(
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Where to write the trials.")],
     reading: dict[str, Any],
+    people: dict[str, Any],
     data: planning.Data = None,
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="From `painfit models`, or a .py file of your own.")
@@ -24,12 +26,6 @@ def command(
     sessions: planning.Sessions = None,
     confidence: Annotated[bool | None, option("Design", None, "Default: in the sequence task.")] = None,
     expectations: Annotated[bool | None, option("Design", None, "Default: for learned cues.")] = None,
-    parameters: planning.Parameters = None,
-    groups: planning.Groups = None,
-    differences: planning.Differences = None,
-    correlation: planning.Correlation = None,
-    practice: planning.Practice = None,
-    missing_rate: planning.MissingRate = None,
     response: settings.Response = None,
     seed: settings.Seed = None,
 ) -> None:
@@ -45,17 +41,12 @@ def command(
         trials=trials,
         sessions=sessions,
         design=planning.design_options(conditions),
-        parameters=settings.assignments("--parameter", parameters),
-        groups=groups,
-        differences=settings.assignments("--difference", differences),
-        correlation=planning.correlations(correlation),
-        practice=settings.assignments("--practice", practice),
-        missing_rate=missing_rate,
         confidence=confidence,
         expectations=expectations,
         response=response,
         seed=seed,
         out=out,
+        **people,
         **reading,
     )
     people = study.table["participant"].nunique()

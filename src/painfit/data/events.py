@@ -9,7 +9,7 @@ from painfit.data import cells
 from painfit.data.columns import find, key, require
 from painfit.data.options import ReadOptions
 from painfit.data.sheet import Sheet
-from painfit.data.trials import BLOCK_COLUMNS, listed
+from painfit.data.trials import block_keys, listed
 from painfit.errors import InputError
 
 _PRACTICE = re.compile(r"prac|training", re.IGNORECASE)
@@ -107,7 +107,7 @@ def _blocks(sheet: Sheet) -> list[np.ndarray | pd.Series]:
     """Labels that every row has. Others, given on one row of a trial only, cannot separate trials."""
     frame = sheet.frame
     rows = frame["trial"].notna() if "trial" in frame else slice(None)
-    labels = [name for name in ("participant", *BLOCK_COLUMNS) if name in frame]
+    labels = block_keys(frame)
     return [sheet.file_numbers(), *(frame[name] for name in labels if frame[name][rows].notna().all())]
 
 

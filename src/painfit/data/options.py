@@ -57,7 +57,7 @@ def _tidy(name: str, value: Any) -> Any:
             for column, recoded in _pairs(name, value).items()
         }
     if name == "levels":
-        levels = _words(name, value.split(",") if isinstance(value, str) else value)
+        levels = _words(name, names_in(value))
         if len({level.casefold() for level in levels}) < len(levels):
             raise InputError(f"--levels names a level twice: {', '.join(levels)}. Give each once.")
         return levels
@@ -94,3 +94,8 @@ def _word(name: str, value: Any) -> str:
     if hasattr(value, "__iter__") and not isinstance(value, str):
         raise InputError(f"The option {name} needs a word or a number; got {value!r}.")
     return "" if value is None else str(value).strip()
+
+
+def names_in(given: Any) -> Any:
+    """A list of the names in text such as "a, b". Anything but text is left as it is."""
+    return [name.strip() for name in given.split(",") if name.strip()] if isinstance(given, str) else given

@@ -102,6 +102,11 @@ class Trials:
         return {heading: items for heading, items in lists.items() if items}
 
 
+def block_keys(table: pd.DataFrame) -> list[str]:
+    """The columns that tell one person's block of trials from any other."""
+    return [name for name in ("participant", *BLOCK_COLUMNS) if name in table]
+
+
 def natural_key(label: str) -> tuple[str, str]:
     """Sorts p2 before p10."""
     return _DIGITS.sub(lambda digits: digits[0].zfill(30), label.casefold()), label

@@ -6,7 +6,7 @@ import pandas as pd
 from painfit.data import cells
 from painfit.data.columns import suggestions
 from painfit.data.sheet import Sheet
-from painfit.data.trials import BLOCK_COLUMNS, LABEL_COLUMNS
+from painfit.data.trials import BLOCK_COLUMNS, LABEL_COLUMNS, block_keys
 from painfit.errors import InputError
 
 RESPONSE_TYPES = ["perception", "prediction"]
@@ -96,7 +96,7 @@ def read_cues(sheet: Sheet) -> str:
 
 def put_in_order(sheet: Sheet) -> None:
     frame = sheet.frame
-    labels = [name for name in ("participant", *BLOCK_COLUMNS) if name in frame]
+    labels = block_keys(frame)
     block, size = np.zeros(len(frame), np.int64), 1
     for name in labels:
         count = len(frame[name].cat.categories) + 1  # one more for rows that lack the label

@@ -1,9 +1,8 @@
 """The one CSV writer, and the reader that gives its tables back exactly."""
 
-import os
 import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from painfit.data.trials import LABEL_COLUMNS
+from painfit.errors import InputError
 
 # Spreadsheets run a cell that starts like this. A leading apostrophe makes it text.
 _FORMULA = r"('*\s*[=+\-@]|'*[\t\r])"
@@ -19,15 +19,39 @@ _NEEDS_QUOTES = '[",;\t\r\n]'
 
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
-    """Write unrounded CSV without the index. The file appears whole or not at all."""
-    path = Path(path)
+    """Write unrounded CSV without the index."""
+    write_whole(Path(path), csv_bytes(frame))
+
+
+def write_whole(path: Path, contents: bytes) -> None:
+    """The file appears whole or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.with_name(f".partial-{uuid.uuid4().hex}")
     try:
-        partial.write_bytes(csv_bytes(frame))
-        os.replace(partial, path)
+        partial.write_bytes(contents)
+        partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def require_suffix(out: str | Path | None, suffix: str) -> None:
+    if out is not None and Path(out).suffix.lower() != suffix:
+        raise InputError(
+            f"--out {out}: the file is {suffix[1:].upper()}, so give a name that ends in {suffix}."
+        )
+
+
+def write_new(files: Mapping[Path, bytes]) -> None:
+    """Write files that the user named, unless that would replace something different."""
+    try:
+        for path, contents in files.items():
+            if path.exists() and path.read_bytes() != contents:
+                raise InputError(f"{path} already holds something different. Give --out a new name.")
+        for path, contents in files.items():
+            if not path.exists():
+                write_whole(path, contents)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from error
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from painfit.compiled import compiled
+from painfit.engine.dynamics import Metric, copy
 from painfit.engine.mixture import Mixture
 from painfit.engine.moves import jump, stretch, take_position
 from painfit.engine.native import Call
-from painfit.engine.dynamics import Metric, copy
 from painfit.engine.trajectories import fixed_length, no_u_turn
 
 AVERAGED = ("divergence_rate", "squared_energy_change")  # over all the iterations that a kept draw stands for

@@ -172,7 +172,9 @@ class KernelWriter:
             if node.op == "input":
                 self._names[node.index, code] = self._read(code, *node.args)
             else:
-                self._names[node.index, code] = getattr(code, node.op)(*(self._name(a, code) for a in node.args))
+                self._names[node.index, code] = getattr(code, node.op)(
+                    *(self._name(a, code) for a in node.args)
+                )
         return [self._name(value, wanted) for value in values]
 
     def _writer(self, node: Node) -> LaneWriter:

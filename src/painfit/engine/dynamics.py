@@ -90,7 +90,9 @@ def _leapfrog(call: Call, metric: Metric, point: np.ndarray, step: float) -> flo
 
 
 @compiled
-def launch(call: Call, metric: Metric, position: np.ndarray, point: np.ndarray, rng: np.random.Generator) -> float:
+def launch(
+    call: Call, metric: Metric, position: np.ndarray, point: np.ndarray, rng: np.random.Generator
+) -> float:
     """Make `point` this position with a random momentum, and return its energy."""
     n = len(call.globals)
     copy(point[0], position)
@@ -102,7 +104,9 @@ def launch(call: Call, metric: Metric, position: np.ndarray, point: np.ndarray, 
 
 
 @compiled
-def _in_parts(call: Call, metric: Metric, start: np.ndarray, size: float, parts: int, end: np.ndarray) -> float:
+def _in_parts(
+    call: Call, metric: Metric, start: np.ndarray, size: float, parts: int, end: np.ndarray
+) -> float:
     copy(end.reshape(-1), start.reshape(-1))
     for _ in range(parts):
         energy = _leapfrog(call, metric, end, size / parts)

@@ -81,7 +81,9 @@ class Kernel(NamedTuple):
 class _Person:
     """Traces one person's prior, with the position taken as standard scores or as effects."""
 
-    def __init__(self, likelihood: Likelihood, population: Population, precision: Precision, standardised: bool) -> None:
+    def __init__(
+        self, likelihood: Likelihood, population: Population, precision: Precision, standardised: bool
+    ) -> None:
         sizes = population.sizes
         self.writer = KernelWriter(likelihood.n_state, len(likelihood.columns), likelihood.usual, precision)
         graph = self.writer.graph

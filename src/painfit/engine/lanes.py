@@ -50,10 +50,14 @@ class LaneWriter:
         """Another writer's result as this one's kind of vector. A single lane is copied to all."""
         if source.precision != self.precision:
             change = "fptrunc" if self.precision == SINGLE else "fpext"
-            value = self.write(f"{change} {source.vector} {value} to <{source.lanes} x {self.precision.name}>")
+            value = self.write(
+                f"{change} {source.vector} {value} to <{source.lanes} x {self.precision.name}>"
+            )
         if source.lanes != self.lanes:
             one = f"<1 x {self.precision.name}>"
-            value = self.write(f"shufflevector {one} {value}, {one} poison, <{self.lanes} x i32> zeroinitializer")
+            value = self.write(
+                f"shufflevector {one} {value}, {one} poison, <{self.lanes} x i32> zeroinitializer"
+            )
         return value
 
     def address(self, base: str, row: int | str) -> str:
@@ -118,10 +122,14 @@ class LaneWriter:
         n = self.subtract(self._floats(biased), number(2**digits + bias))
         m = self._floats(self._on_bits("add", self._on_bits("and", moved, 2**digits - 1), lowest))
         s = self.write(f"fdiv {self.vector} {self.subtract(m, number(1))}, {self.add(m, number(1))}")
-        series = self._polynomial(self.multiply(s, s), [2 / (2 * k + 1) for k in range(self.precision.log_terms)])
+        series = self._polynomial(
+            self.multiply(s, s), [2 / (2 * k + 1) for k in range(self.precision.log_terms)]
+        )
         result = self.add(self.multiply(n, number(math.log(2))), self.multiply(s, series))
         valid = self._on_bits("icmp ult", self._on_bits("sub", bits, 1), self._pattern(math.inf) - 1)
-        return self._select(valid, result, self._floats(f"splat (i{self._format.bits} -1)"))  # all ones is NaN
+        return self._select(
+            valid, result, self._floats(f"splat (i{self._format.bits} -1)")
+        )  # all ones is NaN
 
     def _polynomial(self, x: str, coefficients: list[float]) -> str:
         """Estrin's scheme: a shorter chain of dependent operations than Horner's."""

@@ -82,7 +82,9 @@ def fit_components(scores: np.ndarray, n_components: int) -> tuple[np.ndarray, n
 
 
 @compiled
-def draw(mixture: Mixture, group: int, cell: int, people: int, out: np.ndarray, rng: np.random.Generator) -> None:
+def draw(
+    mixture: Mixture, group: int, cell: int, people: int, out: np.ndarray, rng: np.random.Generator
+) -> None:
     """Fill the lanes of `out` (effect, lane) that hold one of the first `people`."""
     weight, mean, root = mixture.weight[group, cell], mixture.mean[group, cell], mixture.root[group, cell]
     for lane in range(min(LANES, people - group * LANES)):

@@ -4,10 +4,10 @@ import numpy as np
 
 from painfit.compiled import compiled
 from painfit.engine import mixture as mixtures
+from painfit.engine.dynamics import copy, place
 from painfit.engine.lanes import LANES
 from painfit.engine.mixture import Mixture
 from painfit.engine.native import Call, run, run_without_trials
-from painfit.engine.dynamics import copy, place
 
 
 @compiled
@@ -32,7 +32,10 @@ def jump(call: Call, mixture: Mixture, position: np.ndarray, rounds: int, rng: n
                 group, lane = person // LANES, person % LANES
                 loss = current[group, lane] - call.results[group, 0, lane]
                 if loss + offered[group, lane] - chance[group, lane] < rng.standard_exponential():
-                    current[group, lane], chance[group, lane] = call.results[group, 0, lane], offered[group, lane]
+                    current[group, lane], chance[group, lane] = (
+                        call.results[group, 0, lane],
+                        offered[group, lane],
+                    )
                     for row in range(cell * n, (cell + 1) * n):
                         kept[group, row, lane] = call.position[group, row, lane]
         copy(call.position.reshape(-1), kept.reshape(-1))

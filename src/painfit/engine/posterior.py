@@ -48,7 +48,7 @@ class Posterior:
         return Runner(built, self.cohort, rows, with_trials)
 
     def as_fast_as_is_safe(self, globals_: np.ndarray, scores: np.ndarray) -> "Posterior":
-        """In single precision, which is over twice as fast, if that gives the same densities at these points."""
+        """In single precision, which is twice as fast, if that gives the same densities at these points."""
         single, double = (replace(self, precision=precision) for precision in (SINGLE, DOUBLE))
         rough, exact = (posterior.log_density(globals_, scores) for posterior in (single, double))
         best = np.max(exact, axis=0, where=np.isfinite(exact), initial=-np.inf)

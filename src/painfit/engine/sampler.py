@@ -8,9 +8,9 @@ import numpy as np
 from painfit.engine import hierarchy
 from painfit.engine.chain import AVERAGED, STATISTICS, Calls, Plan, advance
 from painfit.engine.cohort import Cohort, lane_indices, to_lanes
+from painfit.engine.dynamics import Metric
 from painfit.engine.lanes import SINGLE
 from painfit.engine.mixture import Mixture, fit_components, make_mixture, standard_mixture
-from painfit.engine.dynamics import Metric
 from painfit.engine.posterior import Posterior
 from painfit.engine.threads import in_threads, stop_flag
 from painfit.errors import InputError
@@ -67,7 +67,10 @@ class Sampler:
         offered = _points_from_prior(posterior, len(self._streams), rng)
         self.posterior = posterior.as_fast_as_is_safe(*map(np.concatenate, offered))
         self._globals, self._scores = _starting_points(self.posterior, *offered)
-        self._root, self._scales = 0.3 * np.eye(self._globals.shape[1]), np.ones(posterior.shape)  # the metric
+        self._root, self._scales = (
+            0.3 * np.eye(self._globals.shape[1]),
+            np.ones(posterior.shape),
+        )  # the metric
         self.mixture = standard_mixture(*posterior.shape)
 
         ends = np.round(np.cumsum(SCOUTING + WINDOWS) * warmup).astype(int)

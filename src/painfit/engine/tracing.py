@@ -50,7 +50,9 @@ class Node:
 
     __slots__ = ("active", "args", "graph", "index", "op", "shared", "varies")
 
-    def __init__(self, graph: Graph, index: int, op: str, args: tuple, active: bool, varies: bool, shared: bool) -> None:
+    def __init__(
+        self, graph: Graph, index: int, op: str, args: tuple, active: bool, varies: bool, shared: bool
+    ) -> None:
         self.graph, self.index, self.op, self.args = graph, index, op, args
         self.active, self.varies, self.shared = active, varies, shared
 

@@ -5,9 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from painfit.report.drawing import label
+from painfit.report.style import BLUE, GREY, RED
 from painfit.schedules.sequence import HIGHEST_LEVEL, LOWEST_LEVEL, THRESHOLD_LEVEL
 
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#8c8c8c"
 MOST_BLOCKS = 6
 
 
@@ -20,11 +21,10 @@ def design_figure(task: str, schedule: pd.DataFrame) -> Figure:
     panels = figure.subplots(len(blocks), sharex=True, squeeze=False)[:, 0]
     for axes, block in zip(panels, blocks, strict=True):
         _PANELS[task](axes, block)
-        axes.spines[["top", "right"]].set_visible(False)
     panels[-1].set_xlabel("Trial")
     panels[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
-    figure.suptitle(f"The {task} design: participant {visit['participant'].iloc[0]}", parse_math=False)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.suptitle(f"The {task} design: participant {label(visit['participant'].iloc[0])}")
     return figure
 
 
@@ -40,7 +40,7 @@ def _sequence_panel(axes: Axes, block: pd.DataFrame) -> None:
     axes.axhline(THRESHOLD_LEVEL, color=GREY, linestyle=":", linewidth=1, label="Pain threshold")
     axes.step(block["trial"], block["chunk_mean"], where="mid", color=GREY, label="Chunk mean")
     _mark(axes, block[block["response_type"] == "perception"], "o", BLUE, "Stimulus, then a perception")
-    _mark(axes, block[block["response_type"] == "prediction"], "^", ORANGE, "Stimulus, then a prediction")
+    _mark(axes, block[block["response_type"] == "prediction"], "^", RED, "Stimulus, then a prediction")
     first = block.iloc[0]
     title = (
         f"Block {first['block']}: {first['volatility']} volatility, {first['stochasticity']} stochasticity"
@@ -52,13 +52,13 @@ def _sequence_panel(axes: Axes, block: pd.DataFrame) -> None:
 
 def _learned_cue_panel(axes: Axes, block: pd.DataFrame) -> None:
     _mark(axes, block[block["cue"] == "low"], "v", BLUE, "After the low cue")
-    _mark(axes, block[block["cue"] == "high"], "^", ORANGE, "After the high cue")
+    _mark(axes, block[block["cue"] == "high"], "^", RED, "After the high cue")
     axes.set_title(f"Block {block['block'].iloc[0]}", loc="left", fontsize="medium")
     axes.set(ylabel="Level", yticks=[1, 2, 3], ylim=(0.5, 3.5))
 
 
-def _mark(axes: Axes, trials: pd.DataFrame, marker: str, colour: str, label: str) -> None:
-    axes.plot(trials["trial"], trials["stimulus"], marker, color=colour, markersize=4, label=label)
+def _mark(axes: Axes, trials: pd.DataFrame, marker: str, colour: str, name: str) -> None:
+    axes.plot(trials["trial"], trials["stimulus"], marker, color=colour, markersize=4, label=name)
 
 
 _PANELS = {"cue": _cue_panel, "sequence": _sequence_panel, "learned-cue": _learned_cue_panel}

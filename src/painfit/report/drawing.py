@@ -1,8 +1,11 @@
 """What figures share. Margins are fixed, in inches, since layout engines take longer than the drawing."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import io
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -11,11 +14,21 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from painfit.report.style import COLOURS, GREY, PALE
+from painfit.report.style import COLOURS, GREY, PALE, STYLE
 
 WIDTH = 9.6
 LETTER = 0.072  # a generous width for one character of a tick label
 LEGEND_ROW = 0.24
+
+
+def as_svg(draw: Callable[[], Figure]) -> bytes:
+    """The figure, drawn in the shared style."""
+    svg = io.BytesIO()
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        # Text stays text in the SVG, so the browser's fonts draw the scripts that Matplotlib's lack.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        draw().savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return svg.getvalue()
 
 
 def label(text: object, most: int = 24) -> str:

@@ -121,7 +121,7 @@ def sampling_text(manifest: Mapping[str, Any], diagnostics: pd.DataFrame) -> str
     longer = "" if settings.get("draws") else " Runs that fell short of these criteria were lengthened."
     thinned = f" Longer runs were thinned, by at most {thinning}." if thinning > 1 else ""
     return (
-        f"Posteriors were sampled in painfit {manifest['versions']['painfit']} with the No-U-Turn sampler "
+        f"Posteriors were sampled in painfit {manifest['versions']['painfit']} by Hamiltonian Monte Carlo "
         "(Hoffman and Gelman 2014; Betancourt 2017), alternating with Metropolis moves for each participant "
         f"that can cross between modes. Each fit ran {counted(settings['chains'], 'chain')} with "
         f"{manifest['warmup']:,} warm-up iterations, which began with a search for separate modes, and kept "

@@ -2,19 +2,16 @@
 
 import base64
 import html
-import io
 import re
-import warnings
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
 import jinja2
-import matplotlib
 import pandas as pd
 
+from painfit.report.drawing import as_svg
 from painfit.report.parts import Document, Picture
-from painfit.report.style import STYLE
 from painfit.report.words import shown
 from painfit.studies.results import Results, safe_file_name
 
@@ -50,13 +47,8 @@ def render(document: Document) -> Report:
     figures: dict[str, bytes] = {}
 
     def embed(picture: Picture) -> str:
-        svg = io.BytesIO()
-        with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-            # Text stays text in the SVG, so the browser's fonts draw the scripts that Matplotlib's lack.
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-            picture.draw().savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-        figures[safe_file_name(picture.name, figures)] = svg.getvalue()
-        return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+        svg = figures[safe_file_name(picture.name, figures)] = as_svg(picture.draw)
+        return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
     environment = jinja2.Environment(loader=jinja2.PackageLoader("painfit.report", "."), autoescape=True)
     environment.filters |= {

@@ -12,7 +12,7 @@ from painfit.data.trials import counted
 from painfit.report import profile_text as text
 from painfit.report.drawing import colour, label
 from painfit.report.words import estimate
-from painfit.studies.effects import natural_key
+from painfit.studies.effects import level_order
 from painfit.studies.results import Results, safe_file_name
 
 MOST_SETS, MOST_SCORES, MOST_DOTS = 4, 10, 400  # what one page has room for
@@ -54,7 +54,7 @@ def _contents(manifest: Row, records: Sequence[Row], own: Mapping[str, list[Row]
     def name_of(row: Row) -> str:
         return text.set_name(row, keys)
 
-    people = sorted(own["people"], key=lambda row: [natural_key(row[key]) for key in keys])
+    people = sorted(own["people"], key=lambda row: [level_order(row[key]) for key in keys])
     names = list(map(name_of, people))
     names = names if len(names) <= MOST_SETS else [names[0], *names[1 - MOST_SETS :]]
     scores = {n: {row["parameter"]: row for row in own["scores"] if name_of(row) == n} for n in names}

@@ -8,7 +8,7 @@ import numpy as np
 
 from painfit.analysis.convergence import hdi
 from painfit.modelling.populations import DEGREES
-from painfit.studies.effects import natural_key
+from painfit.studies.effects import level_order
 from painfit.studies.estimates import people_at
 from painfit.studies.phenotypes import Phenotype
 
@@ -25,7 +25,7 @@ def change_rows(phenotypes: Sequence[Phenotype], rng: np.random.Generator) -> li
         if "session" in item.labels:
             series[tuple(value for name, value in item.labels.items() if name != "session")].append(item)
     for visits in series.values():
-        first, *later = sorted(visits, key=lambda item: natural_key(item.labels["session"]))
+        first, *later = sorted(visits, key=lambda item: level_order(item.labels["session"]))
         pairs[first.labels["participant"]] += [(first, item) for item in later]
     return [_change(first, later, len(own), rng) for own in pairs.values() for first, later in own]
 

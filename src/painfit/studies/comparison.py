@@ -1,6 +1,7 @@
 """Rank the models fitted to one set of trials."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,3 +77,12 @@ def comparison_tables(evidence: Mapping[str, Evidence]) -> dict[str, pd.DataFram
                     **{k: v for k, v in selection.items() if k != "attribution"}
                 )
     return tables
+
+
+def preferred_model(available: Sequence[str], comparison: pd.DataFrame | None) -> str | None:
+    """With `by`, the model preferred at the most levels, so that all levels share their parameters."""
+    if comparison is None or len(available) == 1:
+        return available[0] if len(available) == 1 else None
+    ranked = comparison.sort_values("rank", kind="stable")
+    votes = Counter(ranked.loc[ranked["preferred"], "model"].astype(str))
+    return max(available, key=lambda name: (votes[name], -ranked["rank"][ranked["model"] == name].mean()))

@@ -46,14 +46,10 @@ def leave_one_trial_out(fit: Fit, repair: bool = True) -> Prediction:
     while len(waiting):
         # One refit serves one trial of each person: people touch each other only through the group.
         batch = waiting[np.unique(cohort.person[counted[waiting]], return_index=True)[1]]
-        people = cohort.person[counted[batch]]
-        theirs, rows = cohort.take(people)
-        values = []
-        for draws in (fit.draws, _refit_without(fit, counted[batch], TRIAL_REFIT_DRAWS)):
-            globals_, effects = draws.pooled(GROUP_DRAWS)
-            parameters = parameter_values(fit.problem.population, globals_, effects[:, people])
-            values.append(theirs.record(parameters, ("log_likelihood",))[:, 0, np.isin(rows, counted[batch])].T)
-        elpd[batch], waiting = bridge(*values), np.setdiff1d(waiting, batch)
+        trials = counted[batch]
+        both = fit.draws, _refit_without(fit, trials, TRIAL_REFIT_DRAWS)
+        elpd[batch] = bridge(*(_trial_log_likelihoods(fit, draws, trials) for draws in both))
+        waiting = np.setdiff1d(waiting, batch)
     return Prediction(elpd + unit_shift(fit)[counted], pareto_k, cohort.person[counted], refitted)
 
 
@@ -102,13 +98,19 @@ def _log_likelihoods(fit: Fit) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield np.ascontiguousarray(values[:, 0].T[counted]), theirs.person[counted]
 
 
+def _trial_log_likelihoods(fit: Fit, draws: Draws, trials: np.ndarray) -> np.ndarray:
+    """(trial, draw), for one trial each of some people."""
+    people, (globals_, effects) = fit.problem.cohort.person[trials], draws.pooled(GROUP_DRAWS)
+    theirs, rows = fit.problem.cohort.take(people)
+    parameters = parameter_values(fit.problem.population, globals_, effects[:, people])
+    return theirs.record(parameters, ("log_likelihood",))[:, 0, np.isin(rows, trials)].T
+
+
 def _refit_without(fit: Fit, trials: np.ndarray, draws: int) -> Draws:
     cohort: Cohort = fit.problem.cohort
     values = cohort.values.copy()
     values[trials, 0] = 0.0
-    return fit.sampler.refit(
-        replace(cohort, values=values), fit.draws, -(-draws // len(fit.draws.globals))
-    )
+    return fit.sampler.refit(replace(cohort, values=values), fit.draws, -(-draws // len(fit.draws.globals)))
 
 
 def unit_shift(fit: Fit) -> np.ndarray:

@@ -57,7 +57,7 @@ def generative_check(job: FitJob, results: Results) -> Tables:
 
 def published_phenotypes(job: FitJob, results: Results, progress: bool = False) -> Tables:
     """The paper's own estimates for each person and visit, to set beside the literature."""
-    refit = run_fits(plan_fits(job.trials, _published(job.settings)), progress)
+    refit = run_fits(plan_fits(job.trials, job.settings.as_published([CUE_TRAIT])), progress, checked=False)
     table = refit.participants.assign(converged=refit.converged)
     table.insert(table.columns.get_loc("model"), "method", "published")
     return {"published_phenotypes": table}
@@ -80,7 +80,7 @@ def low_spread(job: FitJob, results: Results, progress: bool = False) -> Tables:
     model = results.manifest["featured_model"]
     fits = [(job.settings, model, results.participants)]
     if "published_phenotypes" in results.tables:
-        fits.append((_published(job.settings), CUE_TRAIT.name, results.published_phenotypes))
+        fits.append((job.settings.as_published([CUE_TRAIT]), CUE_TRAIT.name, results.published_phenotypes))
     trials = replace(job.trials, table=kept)
     both = pd.concat([_refit(trials, *fit, progress) for fit in fits], ignore_index=True)
     results.manifest["low_spread"] = {
@@ -98,7 +98,7 @@ def _refit(
     """Each person's estimates from these trials, beside those from all trials."""
     job = plan_fits(trials, replace(settings, compare=False))
     job = replace(job, problems=[item for item in job.problems if item[1].observer.name == model])
-    refit = run_fits(job, progress)
+    refit = run_fits(job, progress, checked=False)
     keys = list(refit.participants.loc[:, :"parameter"])
     both = refit.participants.merge(before[[*keys, "mean"]], on=keys, suffixes=("", "_all_cues"))
     others = [name for name in keys if name not in ("model", "participant", "parameter")]
@@ -126,11 +126,6 @@ def _subset(rows: pd.DataFrame, columns: Sequence[str]) -> list[str]:
         ", ".join(f"{name} {value}" for name, value in zip(columns, row, strict=True)) or "all"
         for row in rows[list(columns)].to_numpy()
     ]
-
-
-def _published(settings: Settings) -> Settings:
-    sampling = {name: getattr(settings, name) for name in ("seed", "chains", "warmup", "draws")}
-    return Settings(models=[CUE_TRAIT], method="published", compare=False, **sampling)
 
 
 def _visit_columns(job: FitJob) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from painfit.data.trials import BLOCK_COLUMNS, listed
+from painfit.data.trials import BLOCK_COLUMNS, listed, natural_key
 from painfit.errors import InputError
 
 MAX_CELLS, MAX_TERMS = 8, 24
@@ -109,14 +109,13 @@ def make_design(table: pd.DataFrame, formula: str | None = None, coding: Coding 
     return Design(list(people), cells, person, cell, coding, covariates)
 
 
-def natural_key(label: Any) -> list:
-    """Sorts visit 2 before visit 10, and a control group or baseline first."""
-    text = str(label).lower()
-    return [text not in _CONTROLS, *(int(p) if i % 2 else p for i, p in enumerate(re.split(r"(\d+)", text)))]
+def level_order(label: Any) -> tuple:
+    """Sorts a control group or baseline first, and visit 2 before visit 10."""
+    return str(label).lower() not in _CONTROLS, natural_key(str(label))
 
 
 def _in_order(column: pd.Series) -> pd.Series:
-    return column.map({label: i for i, label in enumerate(sorted(column.unique(), key=natural_key))})
+    return column.map({label: i for i, label in enumerate(sorted(column.unique(), key=level_order))})
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -194,7 +193,7 @@ def _code(formula: str, factors: dict[str, str], rows: pd.DataFrame) -> Coding:
             centres[name], units[name] = float(rows[name].mean()), float(2 * rows[name].std())
             frame[name] = rows[name].to_numpy(float)
         else:
-            levels[name] = sorted(as_text(rows[name]).unique(), key=natural_key)
+            levels[name] = sorted(as_text(rows[name]).unique(), key=level_order)
             frame[name] = pd.Categorical(
                 as_text(rows[name]).map(levels[name].index), range(len(levels[name]))
             )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from painfit.data.trials import BLOCK_COLUMNS, Trials, listed
+from painfit.data.trials import Trials, block_keys, listed
 from painfit.engine import hierarchy
 from painfit.engine.lanes import SINGLE
 from painfit.engine.threads import in_threads
@@ -17,7 +17,7 @@ from painfit.errors import InputError
 from painfit.progress import progress_bar
 from painfit.studies import checks, stored
 from painfit.studies.comparison import Evidence, comparison_tables, gather_evidence
-from painfit.studies.effects import as_text, make_design, natural_key
+from painfit.studies.effects import as_text, level_order, make_design
 from painfit.studies.fitting import KEPT_DRAWS, WARMUP, Fit, fit_problem, seed_for
 from painfit.studies.posterior_files import Groups
 from painfit.studies.preparation import Problem, make_observers, make_population, make_problem, scale_trials
@@ -102,25 +102,31 @@ def _groups(trials: Trials, by: str | None) -> dict[str | None, np.ndarray]:
     labels = as_text(table[by])
     if labels.nunique() > MAX_GROUPS:
         raise InputError(f"Column {by!r} has {labels.nunique():,} values; --by takes at most {MAX_GROUPS}.")
-    blocks = labels.groupby([table[name] for name in ("participant", *BLOCK_COLUMNS) if name in table])
+    blocks = labels.groupby([table[name] for name in block_keys(table)])
     if trials.task != "cue" and (labels != blocks.shift()).sum() > blocks.nunique().sum():
         raise InputError(
             f"Column {by!r} alternates within a block, so --by would hide trials that people learned from. "
             "Use a column that is constant in each block."
         )
-    return {level: (labels == level).to_numpy() for level in sorted(labels.unique(), key=natural_key)}
+    return {level: (labels == level).to_numpy() for level in sorted(labels.unique(), key=level_order)}
 
 
 def run_fits(
-    job: FitJob, progress: bool = True, extra: Callable[[Fit], dict[str, pd.DataFrame]] | None = None
+    job: FitJob,
+    progress: bool = True,
+    extra: Callable[[Fit], dict[str, pd.DataFrame]] | None = None,
+    checked: bool = True,
 ) -> Results:
-    """`extra` makes more tables from each fit while its draws are at hand."""
+    """`extra` makes more tables from each fit while its draws are at hand.
+
+    Unless `checked`, there are no trial-by-trial values, predictive checks or search for modes.
+    """
     settings, problems = job.settings, job.problems
     longest_first = sorted(range(len(problems)), key=lambda i: -problems[i][1].observer.n_parameters)
     with progress_bar("Fitting", len(problems), progress) as tick, threadpool_limits(1):
 
         def work(index: int) -> _Outcome:
-            outcome = _analyse(*problems[index], settings, extra)
+            outcome = _analyse(*problems[index], settings, extra, checked)
             tick()
             return outcome
 
@@ -140,29 +146,34 @@ def run_fits(
     for level, models in evidence.items():
         for name, table in comparison_tables(models).items():
             parts[name].append(_labelled(table, {settings.by: level}))
-    for name, tables in parts.items():
-        results.tables[name] = pd.concat(
-            [table for table in tables if len(table)] or tables[:1], ignore_index=True
-        )
-    results.tables |= {"data": job.trials.table, "exclusions": job.trials.exclusions}
+    results.tables = stacked(parts) | {"data": job.trials.table, "exclusions": job.trials.exclusions}
     return results
 
 
-def _analyse(level: str | None, problem: Problem, settings: Settings, extra: Callable | None) -> _Outcome:
+def stacked(parts: dict[str, list[pd.DataFrame]]) -> dict[str, pd.DataFrame]:
+    """One table for each name. Empty parts are left out, as they would change the columns' types."""
+    return {
+        name: pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+        for name, tables in parts.items()
+    }
+
+
+def _analyse(
+    level: str | None, problem: Problem, settings: Settings, extra: Callable | None, checked: bool
+) -> _Outcome:
     sampling, checking, comparing = seed_for(settings.seed, level, problem.observer.name).spawn(3)
     fit, rng = fit_problem(problem, settings, sampling), np.random.default_rng(checking)
     tables = checks.with_prior_sensitivity(fit, rng)
     effects = tables.pop("effects")
     if len(effects):
         tables["effects"] = effects.assign(contrast=effects["term"].map(problem.design.coding.contrast))
-    tables |= {
-        "diagnostics": pd.DataFrame([fit.diagnostics]),
-        "trials": checks.trial_table(problem, fit.parameters(2 * checks.REPLICATES)),
-        "modes": checks.mode_table(fit),
-    }
-    tables["checks"] = checks.predictive_checks(problem, fit.parameters(checks.REPLICATES), rng)
-    if not settings.published:
-        tables["prior_checks"] = checks.prior_checks(problem, rng)
+    tables["diagnostics"] = pd.DataFrame([fit.diagnostics])
+    if checked:
+        tables["trials"] = checks.trial_table(problem, fit.parameters(2 * checks.REPLICATES))
+        tables["modes"] = checks.mode_table(fit)
+        tables["checks"] = checks.predictive_checks(problem, fit.parameters(checks.REPLICATES), rng)
+        if not settings.published:
+            tables["prior_checks"] = checks.prior_checks(problem, rng)
     tables |= extra(fit) if extra else {}
     evidence = (
         gather_evidence(fit, settings.published, np.random.default_rng(comparing))

@@ -1,6 +1,5 @@
 """A reference group: what earlier fits learned about a population, and nothing about anyone in it."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from painfit.data.trials import listed
 from painfit.data.writing import read_written_table
 from painfit.errors import InputError
 from painfit.modelling.registry import HABITUATION, find_models
+from painfit.studies.comparison import preferred_model
 from painfit.studies.effects import as_text
 from painfit.studies.norms_file import read_norms_file
 from painfit.studies.preparation import FEWEST_TO_POOL
@@ -68,15 +68,6 @@ def choose_models(available: Sequence[str], preferred: str | None, wanted: Seque
             f"The reference group was not fitted with {listed(unknown)}. Choose from {listed(available, 20)}."
         )
     return list(dict.fromkeys(known[name.lower()] for name in wanted)) or [str(preferred)]
-
-
-def preferred_model(available: Sequence[str], comparison: pd.DataFrame | None) -> str | None:
-    """With `by`, the model preferred at the most levels, so that all levels share their parameters."""
-    if comparison is None or len(available) == 1:
-        return available[0] if len(available) == 1 else None
-    ranked = comparison.sort_values("rank", kind="stable")
-    votes = Counter(ranked.loc[ranked["preferred"], "model"].astype(str))
-    return max(available, key=lambda name: (votes[name], -ranked["rank"][ranked["model"] == name].mean()))
 
 
 def main_fits(manifest: Mapping[str, Any]) -> dict[str, Record]:

@@ -27,6 +27,10 @@ class Fits(UserDict):
         return xr.DataTree.from_dict({key: xr.Dataset(group) for key, group in self.data[name].items()})
 
 
+def variable_name(name: str) -> str:
+    return name.replace("/", "|")  # a cue's label may hold the one character that NetCDF forbids
+
+
 def write_groups(groups: Groups, path: Path) -> None:
     with h5netcdf.File(path, "w") as file:
         for key, variables in groups.items():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from painfit.analysis.scaling import scaled_stimulus, two_step_scaling
-from painfit.data.trials import BLOCK_COLUMNS, Trials, listed
+from painfit.data.trials import Trials, block_keys, listed
 from painfit.engine.cohort import Cohort
 from painfit.errors import InputError
 from painfit.modelling.cue import CUE_MIXTURE, CUE_PRECISION, CUE_SPREAD, SPREAD_SHIFT
@@ -16,7 +16,7 @@ from painfit.modelling.parameter import Parameter, unit_map
 from painfit.modelling.populations import Population, PublishedPopulation, StudentPopulation
 from painfit.modelling.registry import PUBLISHED, Choice
 from painfit.modelling.responses import RESPONSES
-from painfit.studies.effects import Design, natural_key
+from painfit.studies.effects import Design, level_order
 from painfit.studies.settings import Settings
 
 MAX_CUES = 6
@@ -105,7 +105,7 @@ def scale_trials(
 
 def _cue_directions(table: pd.DataFrame) -> dict[str, float]:
     """+1 for a cue that stands for more pain than the others, and -1 for less."""
-    cues = sorted(table["cue"].unique(), key=natural_key)
+    cues = sorted(table["cue"].unique(), key=level_order)
     if len(cues) > MAX_CUES:
         raise InputError(
             f"Column 'cue' has {len(cues)} labels ({listed(cues)}); the limit is {MAX_CUES}. "
@@ -214,7 +214,7 @@ def make_population(observer: Observer, design: Design, published: bool) -> Popu
 
 def make_problem(observer: Observer, population: Population, design: Design, scaled: Scaled) -> Problem:
     table, columns = scaled.trials.table, scaled.columns
-    blocks = table.groupby(["participant", *(name for name in BLOCK_COLUMNS if name in table)], sort=False)
+    blocks = table.groupby(block_keys(table), sort=False)
     order, size = blocks.cumcount().to_numpy(), blocks["stimulus"].transform("size").to_numpy()
     rated = columns["has_rating"].to_numpy()
     made = {

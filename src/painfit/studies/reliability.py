@@ -18,7 +18,7 @@ from painfit.modelling.responses import RESPONSES
 from painfit.progress import progress_bar
 from painfit.studies.checks import BARELY_INFORMED
 from painfit.studies.effects import make_design
-from painfit.studies.fit import FitJob, plan_fits, run_fits
+from painfit.studies.fit import FitJob, plan_fits, run_fits, stacked
 from painfit.studies.fitting import Fit, seed_for
 from painfit.studies.preparation import Problem, make_population, make_problem, scale_trials
 from painfit.studies.reliability_joint import conversion, joint_table
@@ -121,8 +121,7 @@ def _published_settings(task: str, settings: Settings) -> Settings | None:
         and not habituation
         and Observer(model, RESPONSES["normal"], factorised=True).densities_per_rating
     ]
-    sampling = {name: getattr(settings, name) for name in ("by", "seed", "chains", "warmup", "draws")}
-    return Settings(models, method="published", compare=False, **sampling) if models else None
+    return replace(settings.as_published(models), by=settings.by) if models else None
 
 
 def _visit_stages(estimator: str, whole: FitJob, by: str | None) -> list[Stage]:
@@ -170,10 +169,7 @@ def run_reliability(job: ReliabilityJob, progress: bool = True) -> Results:
                     tree,
                     done.manifest["fits"][name] | labels,
                 )
-    tables = {
-        name: pd.concat([t for t in own if len(t)] or own[:1], ignore_index=True)
-        for name, own in parts.items()
-    }
+    tables = stacked(parts)
     classical, failures = agreement_tables(tables["scores"], by)
     rows = [_with_information(classical["reliability"], tables, by), *parts["reliability"]]
     classical["reliability"] = pd.concat(rows[::-1], ignore_index=True).drop(
@@ -189,7 +185,7 @@ def _run_stage(stage: Stage, tick: Callable[[], None]) -> Results:
         tick()
         return {"reliability": joint_table(fit)} if stage.visit is None else {"scores": _score_table(fit)}
 
-    return run_fits(stage.job, progress=False, extra=extra)
+    return run_fits(stage.job, progress=False, extra=extra, checked=stage.visit is None)
 
 
 def _score_table(fit: Fit) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from painfit.analysis import agreement
 from painfit.analysis.agreement import MIN_PEOPLE
 from painfit.data.trials import counted, listed
 from painfit.errors import InputError
-from painfit.studies.effects import MAX_CELLS, as_text, natural_key
+from painfit.studies.effects import MAX_CELLS, as_text, level_order
 from painfit.studies.results import Results, start_manifest
 
 MAX_SCORES, MAX_SUBGROUPS = 500, 24
@@ -21,7 +21,7 @@ _RESERVED = (*LABELS, "participant", "session", "value", "converted", "units", "
 
 
 def in_order(labels: pd.Series) -> list[str]:
-    return sorted(labels.unique(), key=natural_key)
+    return sorted(labels.unique(), key=level_order)
 
 
 def subgroups(table: pd.DataFrame, by: str | None) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:

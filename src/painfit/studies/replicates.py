@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from painfit.data.writing import write_whole
 from painfit.engine.threads import in_threads
 from painfit.errors import InputError
 from painfit.progress import progress_bar
@@ -44,7 +45,7 @@ def run_replicates(
 
         def keep(index: int, text: str) -> None:
             if folder:
-                _write(folder / f"{index:06d}.json", text)
+                write_whole(folder / f"{index:06d}.json", text.encode())
             done[index] = json.loads(text)
             tick()
 
@@ -98,12 +99,6 @@ def _saved(folder: Path) -> dict[int, dict]:
         with suppress(ValueError):  # a file cut short by a power failure is made again
             saved[int(path.stem)] = json.loads(path.read_bytes())
     return saved
-
-
-def _write(path: Path, text: str) -> None:
-    partial = path.with_name(f".partial-{uuid.uuid4().hex}")
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)
 
 
 def _on_cluster(work: Work, waiting: dict[int, Key], keep: Callable[[int, str], None], address: str) -> None:

@@ -10,7 +10,7 @@ from painfit.data.trials import Trials, listed
 from painfit.errors import InputError
 from painfit.modelling.observer import Observer
 from painfit.modelling.populations import StudentPopulation
-from painfit.studies.effects import MAX_CELLS, NO_COVARIATES, Design, as_text, make_design, natural_key
+from painfit.studies.effects import MAX_CELLS, NO_COVARIATES, Design, as_text, level_order, make_design
 from painfit.studies.estimates import group_draws
 from painfit.studies.fitting import seed_for
 from painfit.studies.preparation import Problem, Scaled, make_observers, make_problem, scale_trials
@@ -106,7 +106,7 @@ def fitted_scenarios(
         return _blank(part, first.record["stimulus_scaling"], assumed, seed, stimulus_sd, first)
 
     scenarios, whole = [], blank(trials) if together or not by else None
-    for level in sorted(levels.unique(), key=natural_key):
+    for level in sorted(levels.unique(), key=level_order):
         rows = (levels == level).to_numpy()
         scaled = whole.take(rows) if whole else blank(replace(trials, table=trials.table[rows]))
         for group in (group for group in fitted if not by or group.record["level"] == level):
@@ -170,7 +170,7 @@ def _design(table: pd.DataFrame, assumed: Assumptions, fitted: FittedGroup | Non
     if fitted and set(fitted.coding.variables) <= set(table) and not (assumed.differences or assumed.groups):
         coding = fitted.coding
     if assumed.correlation is not None or assumed.practice:
-        visits = sorted(table["session"].unique(), key=natural_key) if "session" in table else []
+        visits = sorted(table["session"].unique(), key=level_order) if "session" in table else []
         if not 2 <= len(visits) <= MAX_CELLS:
             raise InputError(
                 f"Visits that differ need --sessions from 2 to {MAX_CELLS}, or a session column."
@@ -214,7 +214,7 @@ def _shifts(problem: Problem, globals_: np.ndarray, assumed: Assumptions) -> tup
             continue
         labels, medians = as_text(table[column]), group_draws(problem, globals_)
         order = assumed.groups if column == "group" else ()
-        later = list(order or sorted(labels.dropna().unique(), key=natural_key))[1:]
+        later = list(order or sorted(labels.dropna().unique(), key=level_order))[1:]
         links = np.zeros((len(later), len(globals_), len(varying)))
         for p, amounts in by_parameter(problem, stated).items():
             if p.shared or not later or len(amounts) not in (1, len(later)):

@@ -22,7 +22,7 @@ from painfit.studies.fitting import seed_for
 from painfit.studies.norms import Norms, NormsSource, Record, model_names, read_norms
 from painfit.studies.norms_file import checksum
 from painfit.studies.phenotypes import Phenotype, estimate_phenotypes, score_rows
-from painfit.studies.posterior_files import Groups, Variable
+from painfit.studies.posterior_files import Groups, Variable, variable_name
 from painfit.studies.preparation import Scaled
 from painfit.studies.reference import Reference
 from painfit.studies.results import Results, safe_file_name, start_manifest
@@ -242,5 +242,5 @@ def _as_groups(own: Sequence[tuple[dict, dict[str, np.ndarray]]], cell_keys: lis
     for name in own[0][1]:
         values = np.full(list(map(len, axes.values())), np.nan, dtype="f4")
         values[tuple(places)] = [draws[name] for _, draws in own]
-        posterior[name.replace("/", "|")] = (tuple(axes), values)
+        posterior[variable_name(name)] = (tuple(axes), values)
     return {"posterior": posterior}

@@ -6,6 +6,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from painfit.data.options import names_in
 from painfit.data.trials import Trials
 from painfit.errors import InputError
 from painfit.modelling import registry
@@ -45,10 +46,9 @@ class Settings:
         for name in options.keys() - set(known):
             raise InputError(f"There is no setting {name!r}. The settings are: {', '.join(known)}.")
         for name in ("models", "share"):
-            if isinstance(options.get(name), str):
-                options[name] = [part.strip() for part in options[name].split(",") if part.strip()]
-            elif isinstance(options.get(name), Model | Path):
-                options[name] = [options[name]]
+            if name in options:
+                given = options[name]
+                options[name] = [given] if isinstance(given, Model | Path) else names_in(given)
         return cls(**options)
 
     def __post_init__(self) -> None:
@@ -110,6 +110,11 @@ class Settings:
                     f"but this one {needs[task]}. Choose from {', '.join(fitting)}."
                 )
         return choices
+
+    def as_published(self, models: Sequence[Model]) -> "Settings":
+        """These models by the published method, with the same sampling and no comparison."""
+        sampling = {name: getattr(self, name) for name in LIMITS}
+        return Settings(models, method="published", compare=False, **sampling)
 
     def as_record(self) -> dict[str, Any]:
         """The settings as JSON values. A model file is named without its folder."""

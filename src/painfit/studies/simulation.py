@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from painfit.data.read import read_trials
-from painfit.data.trials import BLOCK_COLUMNS
+from painfit.data.trials import block_keys
 from painfit.modelling.model import Model, Values
 from painfit.modelling.populations import StudentPopulation
 from painfit.schedules.confidence import simulated_confidence
@@ -44,7 +44,7 @@ def draw_ratings(problem: Problem, parameters: np.ndarray, rng: np.random.Genera
 
 
 def with_confidence(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    blocks = table.groupby(["participant", *(name for name in BLOCK_COLUMNS if name in table)], sort=False)
+    blocks = table.groupby(block_keys(table), sort=False)
     return table.assign(
         confidence=blocks["stimulus"].transform(lambda block: simulated_confidence(block.to_numpy(), rng))
     )

@@ -16,7 +16,7 @@ from painfit.modelling.registry import MODELS
 from painfit.modelling.responses import RESPONSES
 from painfit.studies.effects import Coding
 from painfit.studies.fitting import Fit
-from painfit.studies.posterior_files import Groups
+from painfit.studies.posterior_files import Groups, variable_name
 from painfit.studies.results import Results
 
 _SAMPLE = ("chain", "draw")
@@ -32,7 +32,10 @@ def as_groups(fit: Fit) -> Groups:
         axes[own[-1]] = [" ".join(row) for row in design.cells.to_numpy()]
     # Single precision halves the files, and rounds far below the Monte Carlo error.
     posterior = {
-        _variable(name): (tuple(own), values.reshape([len(axes[axis]) for axis in own]).astype(np.float32))
+        variable_name(name): (
+            tuple(own),
+            values.reshape([len(axes[axis]) for axis in own]).astype(np.float32),
+        )
         for name, values in fit.individual.items()
     }
     for kind, quantities in (("group", fit.group), ("effect", fit.effects)):
@@ -56,10 +59,6 @@ def as_groups(fit: Fit) -> Groups:
                 np.array(axes[axis], int if isinstance(axes[axis], range) else object),
             )
     return groups
-
-
-def _variable(name: str) -> str:
-    return name.replace("/", "|")  # a cue's label may hold the one character that NetCDF forbids
 
 
 def as_record(fit: Fit) -> dict[str, Any]:

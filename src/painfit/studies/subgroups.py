@@ -10,7 +10,8 @@ from painfit.analysis.subgroups import find_subgroups
 from painfit.data.trials import listed
 from painfit.errors import InputError
 from painfit.modelling.parameter import Parameter, unit_map
-from painfit.studies.norms import Record, choose_models, main_fits, preferred_model
+from painfit.studies.comparison import preferred_model
+from painfit.studies.norms import Record, choose_models, main_fits
 from painfit.studies.posterior_files import Variable
 from painfit.studies.results import Results, start_manifest
 

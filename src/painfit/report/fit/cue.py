@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from painfit.data.trials import block_keys
 from painfit.report.drawing import (
     colour,
     density,
@@ -87,8 +88,7 @@ def _expectations(view: View) -> Figure:
     figure, (axes,) = panels(
         1, 1, 2.3, widest=6, key={f"Cue {c}": mark(colour(i), line="-") for i, c in enumerate(cues)}
     )
-    keys = [name for name in ("participant", "session", "condition", "block") if name in trials]
-    place = trials.groupby(keys).cumcount() + 1
+    place = trials.groupby(block_keys(trials)).cumcount() + 1
     for index, cue in enumerate(cues):
         means = (
             trials[trials["cue"] == cue].filter(["expectation", "rated_expectation"]).groupby(place).mean()

@@ -15,7 +15,7 @@ from painfit.report.fit.view import MOST_LEVELS, View, subsets
 from painfit.report.parts import Heading, Part, Picture, Section
 from painfit.report.style import INK
 from painfit.report.words import joined, shown, table
-from painfit.studies.effects import as_text, natural_key
+from painfit.studies.effects import as_text, level_order
 
 _ERRORS = {"rmse_perception": "Rating this stimulus", "rmse_prediction": "Predicting the next stimulus"}
 
@@ -83,7 +83,7 @@ def _scaling(view: View) -> list[Part]:
 
 def _violins(errors: pd.DataFrame, column: str) -> Figure:
     labels, kinds = as_text(errors[column]), [name for name in _ERRORS if name in errors]
-    conditions = sorted(labels.unique(), key=natural_key)[:MOST_LEVELS]
+    conditions = sorted(labels.unique(), key=level_order)[:MOST_LEVELS]
     figure, grid = panels(len(kinds), 2, 2.1, below=0.35, widest=2 + 1.2 * len(conditions))
     rng, top = np.random.default_rng(0), errors[kinds].max().max() * 1.08 or 1
     for axes, kind in zip(grid, kinds, strict=True):
