@@ -91,7 +91,7 @@ class Sampler:
         """Draws for slightly changed trials. Starting from the present tuning, a short warm-up is enough."""
         other = copy(self)
         other.posterior, other._globals = replace(self.posterior, cohort=cohort), self._globals.copy()
-        other.adapt(earlier)
+        other.adapt(earlier.take(slice(None, None, max(1, earlier.globals.shape[1] // 80))))
         other.adapt(other.sample(40))
         other.tune_step(15)
         return other.sample(draws)
@@ -102,12 +102,12 @@ class Sampler:
     def adapt(self, draws: Draws) -> None:
         """Refit the sites, the metric and the jumps to these draws."""
         current = self.posterior.effects(self._globals, self._scores)
-        self.posterior = posterior = self.posterior.with_sites_from(*draws.pooled(100))
+        self.posterior = posterior = self.posterior.with_sites_from(*draws.pooled(60))
         self._scores = posterior.scores(self._globals, current)
         globals_, effects = draws.pooled(1000)
         scores = posterior.scores(globals_, effects)
         if posterior.precision == SINGLE:
-            self.posterior = posterior = posterior.as_fast_as_is_safe(globals_[::10], scores[::10])
+            self.posterior = posterior = posterior.as_fast_as_is_safe(globals_[::15], scores[::15])
         every = -(-len(scores) // 400)
         global_slopes, slopes = map(np.nan_to_num, posterior.gradient(globals_[::every], scores[::every]))
         # Halfway between the spread of the draws and the curvature that they meet.

@@ -18,6 +18,7 @@ from painfit.studies.fitting import Fit
 
 TRIAL_DRAWS, GROUP_DRAWS = 4000, 1000
 TRIAL_REFIT_DRAWS, GROUP_REFIT_DRAWS = 240, 800
+TRIALS_AT_ONCE, DRAWS_AT_ONCE = 5200, 100  # which bound the memory, and keep a transpose in the cache
 SAMPLES_PER_DRAW = 16  # of a person's effects, for each draw of the group
 
 
@@ -85,17 +86,19 @@ def _by_person(fit: Fit, elpd: np.ndarray, pareto_k: np.ndarray, repaired: bool)
 
 
 def _log_likelihoods(fit: Fit) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """(rated trial, draw) and each trial's person, for a few people at a time to bound the memory."""
+    """(rated trial, draw) and each trial's person, for a few people at a time."""
     cohort, (globals_, effects) = fit.problem.cohort, fit.draws.pooled(TRIAL_DRAWS)
-    size = int(np.clip(2000 * cohort.n_people // len(cohort.person), 1, LANES))
+    size = int(np.clip(TRIALS_AT_ONCE * cohort.n_people // len(cohort.person), 1, LANES))
     for start in range(0, cohort.n_people, size):
         people = np.arange(start, min(start + size, cohort.n_people))
         theirs = cohort.take(people)[0]
-        values = theirs.record(
-            parameter_values(fit.problem.population, globals_, effects[:, people]), ("log_likelihood",)
-        )
         counted = theirs.values[:, 0] > 0
-        yield np.ascontiguousarray(values[:, 0].T[counted]), theirs.person[counted]
+        values = np.empty((counted.sum(), len(globals_)))
+        for first in range(0, len(globals_), DRAWS_AT_ONCE):
+            some = slice(first, first + DRAWS_AT_ONCE)
+            parameters = parameter_values(fit.problem.population, globals_[some], effects[some, people])
+            values[:, some] = theirs.record(parameters, ("log_likelihood",))[:, 0].T[counted]
+        yield values, theirs.person[counted]
 
 
 def _trial_log_likelihoods(fit: Fit, draws: Draws, trials: np.ndarray) -> np.ndarray:

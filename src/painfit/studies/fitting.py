@@ -4,6 +4,7 @@ import hashlib
 import time
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from painfit.studies.settings import Settings
 MAX_RHAT, MIN_ESS, MAX_DIVERGENT = 1.01, 400, 0.001
 WARMUP, KEPT_DRAWS = 400, 1000
 MAX_THINNING = 64
+NEAR_RHAT = 1.02  # a short run that is this close only needs more draws
 STUCK_RHAT = 1.04  # a chain met something that warm-up had not, such as a rare mode
 CAUTIOUS_TARGETS = (0.95, 0.99)  # acceptance rates to try in turn when trajectories diverge
 
@@ -92,12 +94,12 @@ def seed_for(seed: int, *labels: object) -> np.random.SeedSequence:
     return np.random.SeedSequence([seed, int.from_bytes(digest[:8])])
 
 
-def _worth_doubling(fit: Fit) -> bool:
+def _worth_extending(fit: Fit, longest: int) -> bool:
     """Not if it has converged, or is so far off that even the longest run would fall short."""
     hopeless = (
         fit.thinning >= 8 and fit.diagnostics["min_ess_bulk"] * MAX_THINNING / fit.thinning < MIN_ESS / 2
     )
-    return not (fit.diagnostics["converged"] or hopeless or fit.thinning == MAX_THINNING)
+    return not (fit.diagnostics["converged"] or hopeless or fit.thinning >= longest)
 
 
 def fit_problem(
@@ -105,31 +107,32 @@ def fit_problem(
     settings: Settings,
     seed: np.random.SeedSequence,
     brisk: bool = False,
-    patience: int = 10,
+    longest: int = MAX_THINNING,
 ) -> Fit:
-    """A stated number of draws is obeyed. Otherwise the run is extended, at most `patience` times.
+    """A stated number of draws is obeyed. Otherwise the run grows to `longest` times the usual, at most.
 
-    A `brisk` fit, one of hundreds, meets the same standard but first tries half the usual length.
+    A `brisk` fit, one of hundreds, meets the same standard but first tries half and three quarters of that.
     """
     began, shorter = time.perf_counter(), 2 if brisk else 1
     posterior = Posterior.without_sites(problem.cohort, problem.population)
     sampler = Sampler(posterior, settings.chains, settings.warmup or WARMUP // shorter, seed)
     kept = 4 * max(KEPT_DRAWS // 4, KEPT_DRAWS // settings.chains)
     draws, thinning, targets = sampler.sample(settings.draws or kept // shorter), 1, list(CAUTIOUS_TARGETS)
-    for attempt in range(0 if settings.draws else patience):
+    for attempt in count():
         fit = Fit(problem, sampler, draws, thinning, time.perf_counter() - began)
         diverging, length = bool(targets) and fit.divergence_rate >= MAX_DIVERGENT, draws.globals.shape[1]
-        if not (diverging or _worth_doubling(fit)):
-            return fit
-        sampler.adapt(draws)
-        sampler.target = targets.pop(0) if diverging else sampler.target
-        sampler.tune_step(40)
+        if settings.draws or not (diverging or _worth_extending(fit, longest)):
+            break
         stuck = attempt < 2 and fit.diagnostics["max_rhat"] > STUCK_RHAT
-        if stuck or (diverging and (fit.divergence_rate >= 2 * MAX_DIVERGENT or thinning == MAX_THINNING)):
+        if length == kept or diverging or fit.diagnostics["max_rhat"] > NEAR_RHAT:
+            sampler.adapt(draws)
+            sampler.target = targets.pop(0) if diverging else sampler.target
+            sampler.tune_step(40)
+        if stuck or (diverging and (fit.divergence_rate >= 2 * MAX_DIVERGENT or thinning >= longest)):
             draws = sampler.sample(length, thinning)  # the run so far becomes warm-up
         elif length < kept:
-            draws = draws.then(sampler.sample(length))
+            draws = draws.then(sampler.sample(kept // 4))
         else:
             thinning *= 2
             draws = draws.halved().then(sampler.sample(kept // 2, thinning))
-    return Fit(problem, sampler, draws, thinning, time.perf_counter() - began)
+    return fit

@@ -20,7 +20,7 @@ from painfit.studies.settings import Settings
 from painfit.studies.synthetic import Scenario, Simulation
 
 # A wrong model can be unidentified on these data, and only its predictions are needed.
-RIVAL = {"patience": 2}
+RIVAL = {"longest": 2}
 FAILED = "(failed)"  # in place of the selected model, when one of the fits failed
 _DIAGNOSTICS = ("max_rhat", "min_ess_bulk", "min_ess_tail", "divergences", "min_bfmi", "draws", "thinning")
 
