@@ -14,8 +14,7 @@ from painfit.engine.trajectories import fixed_length, no_u_turn
 AVERAGED = ("divergence_rate", "squared_energy_change")  # over all the iterations that a kept draw stands for
 STATISTICS = ("acceptance_rate", "n_steps", "tree_depth", "diverging", "energy", "step_size", *AVERAGED)
 STRETCHES = 2
-NUTS_EVERY = 4
-TRAVEL = 2.2  # the mean length of the other trajectories, in whitened units: a third of an orbit
+NUTS_EVERY = 4  # the iterations between take a set number of steps
 
 
 class Calls(NamedTuple):
@@ -27,6 +26,7 @@ class Calls(NamedTuple):
 class Plan(NamedTuple):
     step: float
     target: float  # above 0, the step size is tuned toward this acceptance rate
+    length: float  # about this many steps in a trajectory that is not NUTS
     max_depth: int
     jumps: int
     thinning: int
@@ -57,7 +57,7 @@ def advance(
         if iteration % NUTS_EVERY == NUTS_EVERY - 1:
             moved = no_u_turn(gradient, metric, position, size, plan.max_depth, rng)
         else:
-            length = int(min(TRAVEL * (0.6 + 0.8 * rng.random()) / size + 1, 2 ** (plan.max_depth - 2)))
+            length = int(plan.length * (0.6 + 0.8 * rng.random())) + 1
             moved = fixed_length(gradient, metric, position, size, length, rng)
         jump(density, mixture, position, plan.jumps, rng)
         take_position(centred, density)

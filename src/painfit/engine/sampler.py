@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from painfit.engine import hierarchy
-from painfit.engine.chain import AVERAGED, STATISTICS, Calls, Plan, advance
+from painfit.engine.chain import AVERAGED, NUTS_EVERY, STATISTICS, Calls, Plan, advance
 from painfit.engine.cohort import Cohort, lane_indices, to_lanes
 from painfit.engine.dynamics import Metric
 from painfit.engine.lanes import SINGLE
@@ -19,6 +19,7 @@ MAX_TREE_DEPTH = 9
 JUMPS = 4
 COMPONENTS = 4
 TARGET_ACCEPTANCE = 0.8
+LENGTH_SHARE = 0.6  # of the steps that NUTS takes on average, for the trajectories of a set length
 # Shares of the warm-up. In the first windows, extra chains look for modes that jumps can then offer.
 SCOUTS, SCOUTING = 12, (0.03, 0.03, 0.05)
 WINDOWS = (0.14, 0.25, 0.4, 0.1)
@@ -62,7 +63,7 @@ class Sampler:
     """Making one runs the warm-up."""
 
     def __init__(self, posterior: Posterior, chains: int, warmup: int, seed: np.random.SeedSequence) -> None:
-        self.target, self.step = TARGET_ACCEPTANCE, 0.05
+        self.target, self.step, self._length = TARGET_ACCEPTANCE, 0.05, 6.0
         rng, *self._streams = map(np.random.default_rng, seed.spawn(1 + max(chains, SCOUTS)))
         offered = _points_from_prior(posterior, len(self._streams), rng)
         self.posterior = posterior.as_fast_as_is_safe(*map(np.concatenate, offered))
@@ -128,7 +129,7 @@ class Sampler:
         metric, mixture = Metric(self._root, in_lanes(self._scales)), self.mixture.take(order).in_lanes()
         kernels = hierarchy.gradient_kernel, hierarchy.density_kernel, hierarchy.centred_kernel
         runners = [[posterior.runner(kernel) for kernel in kernels] for _ in self._streams]
-        plan = Plan(self.step, target, max_depth, jumps, thinning)
+        plan = Plan(self.step, target, self._length, max_depth, jumps, thinning)
 
         def run_chain(chain: int) -> tuple:
             calls = Calls(*(runner.call for runner in runners[chain]))
@@ -142,7 +143,10 @@ class Sampler:
         chains = in_threads(run_chain, range(len(self._streams)))
         globals_, effects, statistics, steps = map(np.stack, zip(*chains, strict=True))
         self.step = float(np.exp(np.log(steps).mean()))
-        return Draws(globals_, effects, statistics)
+        draws = Draws(globals_, effects, statistics)
+        if target and length >= NUTS_EVERY:
+            self._length = LENGTH_SHARE * draws.statistic("n_steps")[:, NUTS_EVERY - 1 :: NUTS_EVERY].mean()
+        return draws
 
 
 def _points_from_prior(
