@@ -6,7 +6,7 @@ nutpie is no dependency: install it to get the last comparison.
 import argparse
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,7 +16,7 @@ import painfit
 from painfit.analysis.convergence import summarise
 from painfit.engine import hierarchy
 from painfit.engine.cohort import Cohort
-from painfit.engine.lanes import LANES
+from painfit.engine.lanes import DOUBLE, LANES, SINGLE
 from painfit.engine.posterior import Posterior
 from painfit.studies.estimates import parameter_values
 from painfit.studies.fit import plan_fits
@@ -33,8 +33,13 @@ def best_time(work, repeats: int) -> float:
     return min(times)
 
 
+def seated_posterior(problem) -> Posterior:
+    """As the sampler runs it."""
+    return replace(Posterior.without_sites(problem.cohort.seated[1], problem.population), precision=SINGLE)
+
+
 def gradient_seconds(problem) -> float:
-    posterior, repeats = Posterior.without_sites(problem.cohort, problem.population), 300
+    posterior, repeats = seated_posterior(problem), 300
     runner = posterior.runner(hierarchy.gradient_kernel)
     points = np.tile(problem.population.start, (repeats, 1)), np.zeros((repeats, *posterior.shape))
     return best_time(lambda: runner.results(*points, slice(1)), repeats)
@@ -44,7 +49,7 @@ def gradient_seconds(problem) -> float:
 class MultiplyAdds:
     """Nothing but independent multiply-adds, which is the most arithmetic that a kernel can do."""
 
-    chains, length = 6, 100
+    chains, length = 3, 200
     n_parameters, n_state, columns, usual = 1, 0, ("weight", "x"), {}
 
     def step(self, parameters, state, columns):
@@ -58,14 +63,15 @@ def peak_operations_per_second() -> float:
     kernel, person, repeats = MultiplyAdds(), np.repeat(np.arange(LANES), 40), 300
     cohort = Cohort(kernel, np.full((len(person), 2), 0.5), person, 0 * person, np.zeros((LANES, 1, 0)))
     seconds = best_time(lambda: cohort.record(np.ones((repeats, LANES, 1, 1)), ("sum",)), repeats)
-    return 2 * kernel.chains * kernel.length * len(person) / seconds
+    widening = np.finfo(DOUBLE.dtype).bits // np.finfo(SINGLE.dtype).bits  # recording is in double precision
+    return widening * 2 * kernel.chains * kernel.length * len(person) / seconds
 
 
 def operations(problem) -> int:
     """Floating-point additions, multiplications and divisions in the usual trials of one gradient."""
     sources, compile_ = [], hierarchy.kernel_address
     hierarchy.kernel_address = lambda source: sources.append(source) or compile_(source)
-    hierarchy.gradient_kernel.__wrapped__(problem.observer, problem.population)
+    hierarchy.gradient_kernel.__wrapped__(problem.observer, problem.population, SINGLE)
     hierarchy.kernel_address = compile_
     bodies = re.findall(r"^usual\d+:(.*?)^joined", sources[0], flags=re.DOTALL | re.MULTILINE)
     return (

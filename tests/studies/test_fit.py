@@ -1,4 +1,3 @@
-import arviz
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,6 +71,8 @@ def test_regressors_follow_the_model(results):
 
 
 def test_the_folder_opens_again_and_in_arviz(results, folder):
+    import arviz  # its first import of the day writes a file, so two workers must not import it at once
+
     again = painfit.load(folder)
     pd.testing.assert_frame_equal(again.participants, results.participants, check_dtype=False)
     summary = arviz.summary(
