@@ -1,30 +1,22 @@
-"""Progress bars on stderr."""
+"""Progress bars on stderr. They are plain text, so they show in terminals, notebooks and log files alike."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    TextColumn,
-    TimeElapsedColumn,
-    TimeRemainingColumn,
-)
+from tqdm import tqdm
+
+_FORMAT = "{desc} {bar:30} {n_fmt}/{total_fmt} in {elapsed}, left: {remaining}"
 
 
 @contextmanager
 def progress_bar(label: str, total: int, show: bool = True) -> Iterator[Callable[[], None]]:
-    """Yield a function to call each time one of `total` pieces of work ends."""
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-        TextColumn("left:"),
-        TimeRemainingColumn(),
-    )
-    with Progress(*columns, console=Console(stderr=True), disable=not show) as bar:
-        task = bar.add_task(label, total=total)
-        yield lambda: bar.advance(task)
+    """Yield a function to call, from any thread, each time one of `total` pieces of work ends."""
+    lock = threading.Lock()
+    with tqdm(desc=label, total=total, disable=not (show and total), bar_format=_FORMAT, smoothing=0) as bar:
+
+        def tick() -> None:
+            with lock:
+                bar.update()
+
+        yield tick

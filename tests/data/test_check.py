@@ -85,7 +85,7 @@ def test_out_never_replaces_a_different_file(sequence, saved, tmp_path):
     out = tmp_path / "new/clean.csv"
     trials = check(sequence, out=out)
     check(out, out=out)
-    with pytest.raises(InputError, match="exists"):
+    with pytest.raises(InputError, match="something different"):
         check(sequence[:20], out=out)
     assert_frame_equal(read_trials(out).table, trials.table)
 

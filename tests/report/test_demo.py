@@ -22,6 +22,9 @@ def test_the_demo_finds_what_it_planted_and_can_run_twice(tmp_path, monkeypatch)
     assert again.exit_code == 3
     reports = [tmp_path / word for word in again.stdout.split() if word.endswith("report.html")]
     assert len(reports) == 3 and all(path.is_file() for path in reports)
+    methods = (tmp_path / "painfit-demo/sequence/methods.txt").read_text(encoding="utf-8")
+    assert methods == first["sequence"].report.methods
+    assert "from 8 participants" in methods and "eLife" in methods and "<p>" not in methods
     assert pd.read_csv(tmp_path / "painfit-demo/data/simulated_cue.csv")["session"].nunique() == 2
 
 

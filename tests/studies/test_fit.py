@@ -227,3 +227,13 @@ def test_two_modes_are_told_from_skew_and_heavy_tails():
     )
     assert (depths > 0).tolist() == [True, False, False, False]
     assert (mixed > splits[0]).mean() == pytest.approx(0.2, abs=0.02)
+
+
+def test_options_find_their_columns_in_any_letter_case():
+    table = learners(6, 10)
+    table["Pain Group"] = np.where(table.groupby("participant").ngroup() < 3, "control", "patient")
+    table["Age"] = 20.0 + table.groupby("participant").ngroup() ** 2
+    effects = painfit.fit(table, models="RL", effects="pain_group + age", compare=False, **QUICK).effects
+    assert set(effects["term"]) == {"Pain Group[patient]", "Age"}
+    apart = painfit.fit(table, models="RL", by="pain group", compare=False, **QUICK).diagnostics
+    assert list(apart["Pain Group"]) == ["control", "patient"]

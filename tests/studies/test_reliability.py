@@ -5,6 +5,7 @@ from studies_for_tests import learners
 
 import painfit
 from painfit.data.read import read_trials
+from painfit.report.words import estimate
 from painfit.studies import reliability
 from painfit.studies.reliability_joint import link_statistics, simulated_statistics
 from painfit.studies.settings import Settings
@@ -73,7 +74,7 @@ def test_the_report_has_the_papers_figures_and_survives_saving(results, tmp_path
     for start in ("reliability", "visits", "retest", "example", "bland-altman"):
         assert any(name.startswith(start) for name in report.figures)
     icc, low, high = results.reliability[["icc", "icc_low", "icc_high"]].iloc[0]
-    assert f"stimulus variance {icc:.2f} [{low:.2f}, {high:.2f}]" in report.html
+    assert f"stimulus variance {estimate(icc, low, high)}" in report.html
     assert "which leaves out 2." in report.html
 
 

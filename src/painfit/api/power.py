@@ -70,7 +70,10 @@ def power(
     if question == "icc":
         return deliver(_by_formula(correlation, sessions or 2, goals), out, report)
     if (question == "difference") != bool(differences):
-        raise InputError("The question `difference`, and no other, needs --difference NAME=AMOUNT.")
+        raise InputError(
+            "The question `difference`, and no other, needs --difference NAME=AMOUNT, as in "
+            "--difference expectation_weight=0.15. `painfit models` lists the names."
+        )
     if candidates and (data is not None or design):
         raise InputError("Give either one design or candidates. Add that design as one more candidate.")
 

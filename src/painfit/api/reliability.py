@@ -7,6 +7,7 @@ from typing import Any
 
 from painfit.api.inputs import split_options
 from painfit.api.results import Analysis, deliver
+from painfit.data.columns import find
 from painfit.data.options import names_in
 from painfit.data.read import read_table, read_trials
 from painfit.data.sources import Data
@@ -46,8 +47,9 @@ def reliability(
                 raise InputError(
                     f"--scores fits no model, so it has no use for {item.name!r}. Give only one."
                 )
-        results = score_reliability(read_table(data, **reading), names_in(scores), settings.by)
-        return deliver(results, out, report)
+        table = read_table(data, **reading)
+        names = [find(name, list(table.columns)) or name for name in names_in(scores)]
+        return deliver(score_reliability(table, names, settings.spelled_as(table.columns).by), out, report)
 
     from painfit.studies.reliability import plan_reliability, run_reliability
 

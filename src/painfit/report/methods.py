@@ -1,6 +1,6 @@
 """Methods text, written from the settings and records in a manifest. Each function gives one paragraph."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -9,7 +9,7 @@ from painfit.data.trials import counted
 from painfit.modelling.parameter import unit_map
 from painfit.modelling.populations import DEGREES
 from painfit.modelling.responses import RESPONSES
-from painfit.report.parts import Bullets, Heading, Part, Section, Table
+from painfit.report.parts import METHODS, Bullets, Heading, Part, Section, Table
 from painfit.report.references import cited
 from painfit.report.words import joined, shown, spoken
 from painfit.studies.fitting import MAX_DIVERGENT, MAX_RHAT, MIN_ESS
@@ -24,20 +24,15 @@ _SCALINGS = {
 }
 
 
-def methods_section(
-    manifest: Mapping[str, Any],
-    paragraphs: Iterable[Part],
-    references: Sequence[str] = (),
-    title: str = "Methods",
-) -> Section:
-    """The paragraphs, the software used, and a list of the works that they cite plus `references`."""
+def methods_section(manifest: Mapping[str, Any], paragraphs: Iterable[Part]) -> Section:
+    """The paragraphs, the software used, and a list of the works that they cite."""
     parts = [part for part in paragraphs if part]
     versions = ", ".join(f"{name} {number}" for name, number in manifest["versions"].items())
     seed = "" if manifest.get("seed") is None else f" Random seed: {manifest['seed']}."
     data = f" Data hash: {manifest['data_hash'][:16]}." if manifest.get("data_hash") else ""
-    works = sorted({*cited(part for part in parts if isinstance(part, str)), *references})
+    works = cited(part for part in parts if isinstance(part, str))
     listing: list[Part] = [Heading("References"), Bullets(works)] if works else []
-    return Section(title, [*parts, f"Software: {versions}.{seed}{data}", *listing])
+    return Section(METHODS, [*parts, f"Software: {versions}.{seed}{data}", *listing])
 
 
 def models_text(records: Iterable[Record]) -> str:

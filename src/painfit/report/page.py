@@ -11,7 +11,7 @@ import jinja2
 import pandas as pd
 
 from painfit.report.drawing import as_svg
-from painfit.report.parts import Document, Picture
+from painfit.report.parts import METHODS, Bullets, Document, Heading, Picture
 from painfit.report.words import shown
 from painfit.studies.results import Results, safe_file_name
 
@@ -21,10 +21,12 @@ class Report:
     html: str
     figures: dict[str, bytes]  # SVG, by file name
     pages: dict[str, str]  # more HTML files, by path
+    methods: str  # the methods and references, as plain text
 
-    def write(self, folder: Path, name: str = "report") -> None:
+    def write(self, folder: Path) -> None:
         (folder / "figures").mkdir(parents=True, exist_ok=True)
-        (folder / f"{name}.html").write_text(self.html, encoding="utf-8")
+        (folder / "report.html").write_text(self.html, encoding="utf-8")
+        (folder / "methods.txt").write_text(self.methods, encoding="utf-8")
         for figure, svg in self.figures.items():
             (folder / "figures" / f"{figure}.svg").write_bytes(svg)
         for path, page in self.pages.items():
@@ -58,7 +60,18 @@ def render(document: Document) -> Report:
         "kind": lambda part: type(part).__name__,
     }
     page = environment.get_template("template.html").render(document=document)
-    return Report(page, figures, dict(document.pages))
+    return Report(page, figures, dict(document.pages), _methods(document))
+
+
+def _methods(document: Document) -> str:
+    lines: list[str] = []
+    for part in (part for section in document.sections if section.title == METHODS for part in section.parts):
+        match part:
+            case str(text) | Heading(text):
+                lines.append(text)
+            case Bullets(items):
+                lines += items
+    return "".join(f"{line}\n\n" for line in lines)
 
 
 def _column_classes(frame: pd.DataFrame) -> list[str]:

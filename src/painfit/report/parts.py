@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import pandas as pd
 from matplotlib.figure import Figure
 
+METHODS = "Methods"  # the title of the section that is also saved as text
+
 
 @dataclass(frozen=True)
 class Picture:

@@ -55,6 +55,7 @@ class ReliabilityJob:
 
 
 def plan_reliability(trials: Trials, settings: Settings) -> ReliabilityJob:
+    settings = settings.spelled_as(trials.table.columns)
     by = settings.by
     trials = _without_unrated_visits(trials)
     visits = attendance(trials.table, by)

@@ -1,11 +1,13 @@
 """The choices that make up an analysis, checked before any work starts."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from painfit.data.columns import find
 from painfit.data.options import names_in
 from painfit.data.trials import Trials
 from painfit.errors import InputError
@@ -17,6 +19,7 @@ from painfit.modelling.responses import DEFAULT_RESPONSE, RESPONSES
 METHODS = ("recommended", "published")
 SCALINGS = ("model", "two-step", "none")
 LIMITS = {"seed": (0, 2**63), "chains": (1, 64), "warmup": (20, 100_000), "draws": (10, 100_000)}
+_COLUMN_IN_FORMULA = re.compile(r"`[^`]+`|\b[^\W\d][\w.]*+(?!\()")
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,18 @@ class Settings:
     def published(self) -> bool:
         return self.method == "published"
 
+    def spelled_as(self, headings: Iterable[str]) -> "Settings":
+        """With the columns in `by` and `effects` as the table has them, whatever their letter case."""
+        names = list(headings)
+
+        def respelled(match: re.Match[str]) -> str:
+            written = match[0].strip("`")
+            name = find(written, names) or written
+            return match[0] if name == written else name if name.isidentifier() else f"`{name}`"
+
+        effects = self.effects and _COLUMN_IN_FORMULA.sub(respelled, self.effects)
+        return replace(self, by=self.by and (find(self.by, names) or self.by), effects=effects)
+
     def for_data(self, trials: Trials) -> "Settings":
         if self.published and trials.task not in registry.PUBLISHED:
             raise InputError(
@@ -84,9 +99,10 @@ class Settings:
         per_visit = (
             self.published and trials.task == "cue" and "session" in table and table["session"].nunique() > 1
         )
+        spelled = self.spelled_as(table.columns)
         return replace(
-            self,
-            by=self.by or ("session" if per_visit else None),
+            spelled,
+            by=spelled.by or ("session" if per_visit else None),
             response=self.response or ("normal" if self.published else DEFAULT_RESPONSE),
             scaling=self.scaling or ("none" if on_scale else "two-step" if self.published else "model"),
         )

@@ -59,6 +59,8 @@ def _other_analyses(view: View) -> str:
     said = {
         "rmse": "As in Onysk et al. (2024), accuracy was the root mean squared error (RMSE) of perceptions "
         "against the scaled stimulus, and of any predictions against the next one.",
+        "effects": "An effect is the difference that a term makes to the median participant's value, in the "
+        "parameter's own units, and counted as clear if its 95% HDI excluded zero.",
         "group_differences": f"Levels of {view.by} were compared by the 95% HDI of the difference between "
         "their group medians.",
         "generative_check": "As in Delgado-Sanchez et al. (2024), observed ratings were regressed on each "
