@@ -6,17 +6,17 @@ nutpie is no dependency: install it to get the last comparison.
 import argparse
 import re
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import painfit
 from painfit.analysis.convergence import summarise
 from painfit.engine import hierarchy
-from painfit.engine.cohort import Cohort
-from painfit.engine.lanes import DOUBLE, LANES, SINGLE
+from painfit.engine.lanes import LANES, SINGLE
 from painfit.engine.posterior import Posterior
 from painfit.studies.estimates import parameter_values
 from painfit.studies.fit import plan_fits
@@ -45,26 +45,12 @@ def gradient_seconds(problem) -> float:
     return best_time(lambda: runner.results(*points, slice(1)), repeats)
 
 
-@dataclass(frozen=True)
-class MultiplyAdds:
-    """Nothing but independent multiply-adds, which is the most arithmetic that a kernel can do."""
-
-    chains, length = 3, 200
-    n_parameters, n_state, columns, usual = 1, 0, ("weight", "x"), {}
-
-    def step(self, parameters, state, columns):
-        values = [columns[1] + chain for chain in range(self.chains)]
-        for _ in range(self.length):
-            values = [value * columns[1] + parameters[0] for value in values]
-        return [], 0.0, {"sum": sum(values)}
-
-
-def peak_operations_per_second() -> float:
-    kernel, person, repeats = MultiplyAdds(), np.repeat(np.arange(LANES), 40), 300
-    cohort = Cohort(kernel, np.full((len(person), 2), 0.5), person, 0 * person, np.zeros((LANES, 1, 0)))
-    seconds = best_time(lambda: cohort.record(np.ones((repeats, LANES, 1, 1)), ("sum",)), repeats)
-    widening = np.finfo(DOUBLE.dtype).bits // np.finfo(SINGLE.dtype).bits  # recording is in double precision
-    return widening * 2 * kernel.chains * kernel.length * len(person) / seconds
+def peak_operations_per_second(size: int = 1500) -> float:
+    """A large matrix product in single precision is about the most arithmetic that one core can do."""
+    matrix = np.ones((size, size), np.float32)
+    other = matrix.copy()
+    with threadpool_limits(1):
+        return 2 * size**3 / best_time(lambda: matrix @ other, 1)
 
 
 def operations(problem) -> int:
