@@ -35,7 +35,7 @@ def best_time(work, repeats: int) -> float:
 
 def seated_posterior(problem) -> Posterior:
     """As the sampler runs it."""
-    return replace(Posterior.without_sites(problem.cohort.seated[1], problem.population), precision=SINGLE)
+    return replace(Posterior.without_sites(problem.cohort, problem.population).seated()[1], precision=SINGLE)
 
 
 def gradient_seconds(problem) -> float:

@@ -1,7 +1,6 @@
 """The one CSV writer, and the reader that gives its tables back exactly."""
 
 import re
-import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from painfit.atomic import write_whole
 from painfit.data.trials import LABEL_COLUMNS
 from painfit.errors import InputError
 
@@ -21,17 +21,6 @@ _NEEDS_QUOTES = '[",;\t\r\n]'
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     """Write unrounded CSV without the index."""
     write_whole(Path(path), csv_bytes(frame))
-
-
-def write_whole(path: Path, contents: bytes) -> None:
-    """The file appears whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{uuid.uuid4().hex}")
-    try:
-        partial.write_bytes(contents)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def require_suffix(out: str | Path | None, suffix: str) -> None:

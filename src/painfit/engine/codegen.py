@@ -1,6 +1,6 @@
 """Turn a traced graph into one LLVM function: loops over trials, and their reverse for the gradient."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ class Trial(NamedTuple):
 
 
 StepFunction = Callable[[list[Value], list[Value]], Trial]  # (state, columns) -> Trial
+Updates = list[tuple[Node, Value]]  # the new value of each slot
 
 
 class KernelWriter:
@@ -31,7 +32,7 @@ class KernelWriter:
     """
 
     def __init__(self, n_state: int, n_columns: int, usual: dict[int, float], precision: Precision) -> None:
-        self.graph = Graph()
+        self.graph, self.tape_width = Graph(), 0
         lines: list[str] = []
         self._code = LaneWriter(lines, precision)
         self._per_person, self._for_all = LaneWriter(lines, DOUBLE), LaneWriter(lines, DOUBLE, lanes=1)
@@ -42,30 +43,27 @@ class KernelWriter:
         self._columns = self.graph.inputs("column", n_columns, varies=True)
         self._usual_columns = [usual.get(i, column) for i, column in enumerate(self._columns)]
 
-    def total(self, cell: int, step: StepFunction) -> Node:
-        """The summed log-likelihood of a cell's trials."""
-        total, lost = self._new_slot(), self._new_slot()
-        self._forward(cell, step, lambda trial: _summed(total, lost, trial.log_likelihood), lambda trial: [])
-        return self._after_loop(total)
-
     def record(self, cell: int, step: StepFunction) -> None:
         """Leave each trial's records on the tape."""
-        self._forward(cell, step, lambda trial: [], lambda trial: trial.records)
+        trials = self._variants(step)
+        self._recurse(cell, trials, [trial.records for trial in trials], from_zero=False)
+
+    def total(self, cell: int, step: StepFunction) -> Node:
+        """The summed log-likelihood of a cell's trials."""
+        trials, total, lost = self._variants(step), self._new_slot(), self._new_slot()
+        bodies = [_summed(total, lost, trial.log_likelihood) for trial in trials]
+        self._two_passes(cell, trials, bodies, backward=False)
+        return self._after_loop(total)
 
     def total_and_adjoints(self, cell: int, step: StepFunction) -> tuple[Node, list[tuple[Value, Value]]]:
-        """The summed log-likelihood, and its derivative for each value that the step takes from outside.
-
-        The forward loop only stores the state. The reverse loop computes each step again from there.
-        """
-        if self._state:
-            self._forward(cell, step, lambda trial: [], lambda trial: list(self._state), from_zero=True)
-        total, lost = self._new_slot(), self._new_slot()
+        """The summed log-likelihood, and its derivative for each value that the step takes from outside."""
+        trials, total, lost = self._variants(step), self._new_slot(), self._new_slot()
         carried = [self._new_slot() for _ in self._state]
         sums: dict[int, tuple[Node, Node]] = {}
         bodies = []
-        for trial in self._variants(step):
+        for trial in trials:
             seeds = [(trial.log_likelihood, 1.0), *zip(trial.state, carried, strict=True)]
-            ends = pull_back(seeds, stop=lambda node: not node.varies)
+            ends = pull_back(seeds, stop=_is_fixed)
             updates = _summed(total, lost, trial.log_likelihood)
             for node, slot in zip(self._state, carried, strict=True):
                 updates.append((slot, ends.pop(node.index, (node, 0.0))[1]))
@@ -74,12 +72,7 @@ class KernelWriter:
                     sums[index] = (node, self._new_slot())
                 updates.append((sums[index][1], sums[index][1] + adjoint))
             bodies.append(updates)
-        self._hoist([value for updates in bodies for _, value in updates])
-        with self._loop(cell, backward=True) as (count, row):
-            tape = self._row("tape", count, len(self._state))
-            self._name_state([self._code.load(tape, i) for i in range(len(self._state))])
-            for updates in self._branches(row, bodies):
-                self._update(updates)
+        self._two_passes(cell, trials, bodies, backward=True)
         return self._after_loop(total), [(node, self._after_loop(slot)) for node, slot in sums.values()]
 
     def finish(self, results: Sequence[Value]) -> str:
@@ -94,19 +87,29 @@ class KernelWriter:
     def _variants(self, step: StepFunction) -> list[Trial]:
         return [step(list(self._state), list(columns)) for columns in (self._columns, self._usual_columns)]
 
-    def _forward(
-        self, cell: int, step: StepFunction, sums: Callable, taped: Callable, from_zero: bool = False
-    ) -> None:
-        slots = [self._new_slot() for _ in self._state]
-        bodies = [([*zip(slots, t.state, strict=True), *sums(t)], taped(t)) for t in self._variants(step)]
-        self._hoist([v for updates, kept in bodies for v in [*(value for _, value in updates), *kept]])
+    def _two_passes(self, cell: int, trials: list[Trial], bodies: list[Updates], backward: bool) -> None:
+        """The first pass tapes the state and slow results. The second takes each trial up from there."""
+        taped = [[*self._state, *_slow_early_results(trial)] for trial in trials]
+        self._recurse(cell, trials, taped, from_zero=True)
+        self._hoist([value for updates in bodies for _, value in updates])
+        with self._loop(cell, backward) as (count, row):
+            tape = self._row("tape", count, self.tape_width)
+            for updates, kept in self._branches(row, zip(bodies, taped, strict=True)):
+                self._know(kept, [self._code.load(tape, i) for i in range(len(kept))])
+                self._update(updates)
+
+    def _recurse(self, cell: int, trials: list[Trial], taped: list[list[Value]], from_zero: bool) -> None:
+        """Carry the state through a cell's trials, and leave these values of each on the tape."""
+        slots, self.tape_width = [self._new_slot() for _ in self._state], max(map(len, taped))
+        bodies = list(zip(trials, taped, strict=True))
+        self._hoist([value for trial, kept in bodies for value in (*trial.state, *kept)])
         with self._loop(cell, backward=False) as (count, row):
-            self._name_state(self._emit(slots, self._code))
-            for updates, kept in self._branches(row, bodies):
-                tape = self._row("tape", count if from_zero else row, len(kept))
+            self._know(self._state, self._emit(slots, self._code))
+            tape = self._row("tape", count if from_zero else row, self.tape_width)
+            for trial, kept in self._branches(row, bodies):
                 for i, name in enumerate(self._emit(kept, self._code)):
                     self._code.store(name, tape, i)
-                self._update(updates)
+                self._update(list(zip(slots, trial.state, strict=True)))
 
     @contextmanager
     def _loop(self, cell: int, backward: bool) -> Iterator[tuple[str, str]]:
@@ -124,7 +127,7 @@ class KernelWriter:
         code.lines += [f"br label %test{tag}", f"exit{tag}:"]
         self._names = outside
 
-    def _branches(self, row: str, bodies: list) -> Iterator:
+    def _branches(self, row: str, bodies: Iterable) -> Iterator:
         """Yields the general body, then the usual one. The table's last column says which a trial needs."""
         code, before, tag = self._code, self._names, len(self._code.lines)
         self._base["column"] = self._row("trials", row, len(self._columns) + 1)
@@ -150,18 +153,17 @@ class KernelWriter:
     def _after_loop(self, slot: Node) -> Node:
         return self.graph.input("final", slot.args[1])
 
-    def _name_state(self, names: list[str]) -> None:
-        self._names |= {(node.index, self._code): name for node, name in zip(self._state, names, strict=True)}
+    def _know(self, nodes: list[Node], names: list[str]) -> None:
+        self._names |= {(node.index, self._code): name for node, name in zip(nodes, names, strict=True)}
 
-    def _update(self, updates: list[tuple[Node, Value]]) -> None:
+    def _update(self, updates: Updates) -> None:
         names = self._emit([value for _, value in updates], self._code)
         for (slot, _), name in zip(updates, names, strict=True):
             self._code.store(name, self._slots[slot.args[1]])
 
     def _hoist(self, values: list[Value]) -> None:
         """Compute before the loop whatever is the same on every trial."""
-        fixed = [node for node in ancestors(values, lambda node: not node.varies) if not node.varies]
-        self._emit(fixed, self._code)
+        self._emit([node for node in ancestors(values, _is_fixed) if _is_fixed(node)], self._code)
 
     def _emit(self, values: Sequence[Value], wanted: LaneWriter) -> list[str]:
         """Compute the values, each in its own kind of vector, and return their names as the wanted kind."""
@@ -194,7 +196,25 @@ class KernelWriter:
         return code.load(self._base[source], row)
 
 
-def _summed(total: Node, lost: Node, term: Value) -> list[tuple[Node, Value]]:
+def _is_fixed(node: Node) -> bool:
+    return not node.varies
+
+
+def _slow_early_results(trial: Trial) -> list[Node]:
+    """Those of the recursion, and exponentials that wait for no other slow result.
+
+    Taking them out shortens the second pass's chain of operations, so the processor can overlap more trials.
+    """
+
+    def slow(values: Iterable[Value]) -> list[Node]:
+        ops = ("exp", "log", "reciprocal", "sqrt")
+        return [node for node in ancestors(values, _is_fixed) if node.varies and node.op in ops]
+
+    early = [node for node in slow([trial.log_likelihood]) if node.op == "exp" and not slow(node.args)]
+    return slow([*trial.state, *early])
+
+
+def _summed(total: Node, lost: Node, term: Value) -> Updates:
     """Kahan's summation, so that rounding does not build up over a long series."""
     corrected = term - lost
     return [(total, total + corrected), (lost, (total + corrected - total) - corrected)]

@@ -8,7 +8,7 @@ import numpy as np
 from painfit.engine import hierarchy
 from painfit.engine.codegen import BUFFERS
 from painfit.engine.hierarchy import Kernel, Likelihood
-from painfit.engine.lanes import LANES, SINGLE
+from painfit.engine.lanes import DOUBLE, LANES, Precision
 from painfit.engine.native import Call, run_each
 
 
@@ -92,8 +92,11 @@ class Cohort:
         order = np.argsort(cost, kind="stable")
         return order, self.take(order)[0]
 
+    def table(self, precision: Precision) -> np.ndarray:
+        return self.layout[0] if precision == DOUBLE else self._single_table
+
     @cached_property
-    def single_table(self) -> np.ndarray:
+    def _single_table(self) -> np.ndarray:
         table = aligned_zeros(*self.layout[0].shape, dtype=np.float32)
         table[:] = self.layout[0]
         return table
@@ -112,8 +115,8 @@ class Runner:
     def __init__(
         self, kernel: Kernel, cohort: Cohort, person_rows: np.ndarray, with_trials: bool = True
     ) -> None:
-        table, spans, _ = cohort.layout
-        table, groups = cohort.single_table if kernel.precision == SINGLE else table, len(spans)
+        table, spans = cohort.table(kernel.precision), cohort.layout[1]
+        groups = len(spans)
         globals_ = aligned_zeros(kernel.n_globals)
         position, results = (aligned_zeros(groups, n, LANES) for n in (kernel.n_position, kernel.n_results))
         self.tape = aligned_zeros(len(table), kernel.n_taped, LANES, dtype=kernel.precision.dtype)

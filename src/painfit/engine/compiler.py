@@ -2,7 +2,6 @@
 
 import hashlib
 import threading
-import uuid
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import llvmlite
 import llvmlite.binding as llvm
 
+from painfit.atomic import write_whole
 from painfit.compiled import cache_folder
 
 _LOCK = threading.Lock()
@@ -69,8 +69,5 @@ def _read(path: Path) -> bytes | None:
 
 def _write(path: Path, code: bytes) -> bytes:
     with suppress(OSError):  # without a writable cache, the next run compiles again
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{uuid.uuid4().hex}")
-        partial.write_bytes(hashlib.sha256(code).digest() + code)
-        partial.replace(path)
+        write_whole(path, hashlib.sha256(code).digest() + code)
     return code

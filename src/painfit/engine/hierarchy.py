@@ -116,7 +116,7 @@ class _Person:
         self._steps = [
             partial(_trial, likelihood, population.parameters(self.globals, e), ()) for e in self.effects
         ]
-        self._loops = likelihood.n_state, precision
+        self._precision = precision
 
     def log_density(self) -> Value:
         totals: list[Value] = [self.writer.total(cell, step) for cell, step in enumerate(self._steps)]
@@ -132,7 +132,8 @@ class _Person:
 
     def kernel(self, results: list[Value]) -> Kernel:
         address = kernel_address(self.writer.finish(results))
-        return Kernel(address, len(self.globals), len(self.position), len(results), *self._loops)
+        sizes = len(self.globals), len(self.position), len(results), self.writer.tape_width
+        return Kernel(address, *sizes, self._precision)
 
 
 def _trial(

@@ -40,6 +40,11 @@ class Posterior:
     def take(self, people: np.ndarray) -> "Posterior":
         return replace(self, cohort=self.cohort.take(people)[0], sites=self.sites[people])
 
+    def seated(self) -> tuple[np.ndarray, "Posterior"]:
+        """The order of people in which kernels run fastest, and the posterior in that order."""
+        order, cohort = self.cohort.seated
+        return order, replace(self, cohort=cohort, sites=self.sites[order])
+
     def runner(self, kernel: Callable[..., Kernel], with_trials: bool = True) -> Runner:
         n = self.cohort.n_people
         share = np.full((n, 1), self.with_global_prior / n)  # everyone carries a part of the globals' prior

@@ -68,10 +68,7 @@ class Sampler:
         offered = _points_from_prior(posterior, len(self._streams), rng)
         self.posterior = posterior.as_fast_as_is_safe(*map(np.concatenate, offered))
         self._globals, self._scores = _starting_points(self.posterior, *offered)
-        self._root, self._scales = (
-            0.3 * np.eye(self._globals.shape[1]),
-            np.ones(posterior.shape),
-        )  # the metric
+        self._root, self._scales = 0.3 * np.eye(self._globals.shape[1]), np.ones(posterior.shape)  # metric
         self.mixture = standard_mixture(*posterior.shape)
 
         ends = np.round(np.cumsum(SCOUTING + WINDOWS) * warmup).astype(int)
@@ -118,8 +115,7 @@ class Sampler:
         self.mixture = proposal(scores)
 
     def _run(self, length: int, thinning: int, target: float, max_depth: int, jumps: int) -> Draws:
-        (order, cohort), n = self.posterior.cohort.seated, self._globals.shape[1]
-        posterior = replace(self.posterior, cohort=cohort, sites=self.posterior.sites[order])
+        (order, posterior), n = self.posterior.seated(), self._globals.shape[1]
         n_people, n_cells, n_effects = posterior.shape
         places = n + lane_indices(n_people, n_cells * n_effects).reshape(posterior.shape)[np.argsort(order)]
 

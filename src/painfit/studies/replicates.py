@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from painfit.data.writing import write_whole
+from painfit.atomic import write_whole
 from painfit.engine.threads import in_threads
 from painfit.errors import InputError
 from painfit.progress import progress_bar
