@@ -92,3 +92,20 @@ def test_the_abort_key_ends_a_long_break_and_stops_the_device(tmp_path, screen):
     assert result.returncode == 4 and "abort key" in result.stderr
     assert len(trials) == 1
     assert (tmp_path / "device.txt").read_text().split()[-2:] == [str(trials.intensity[0]), "stop"]
+
+
+KEYS_AS_REPORTED = """
+from psychopy import event
+from pyglet.window import key
+from painfit.task.window import KEY_NAMES
+
+for name in dir(key):
+    if name == name.upper() and not name.startswith(("MOD_", "MOTION_")):
+        event._onPygletKey(getattr(key, name), 0)
+assert set(event.getKeys()) == KEY_NAMES
+"""
+
+
+def test_the_accepted_key_names_are_those_that_psychopy_reports(tmp_path, screen):
+    environment = SUBPROCESS_ENVIRONMENT | {"DISPLAY": screen, "HOME": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", KEYS_AS_REPORTED], env=environment, check=True)

@@ -12,15 +12,19 @@ from painfit.task.settings import Settings
 from painfit.task.stops import Aborted
 
 NAP = 0.001
+_CODES = [code for n, code in vars(key_codes).items() if n == n.upper() and not n.startswith(("MOD_", "MOT"))]
+# As PsychoPy reports them. An abort key under any other name, such as "enter", would never be seen.
+KEY_NAMES = {key_codes.symbol_string(code).lower().lstrip("_") for code in _CODES} - {"enter"} | {"return"}
 
 
 class Window:
     def __init__(self, settings: Settings) -> None:
         self._keys = settings["keys"]
         for purpose, name in self._keys.items():
-            if name != name.lower() or not (name.isdigit() or hasattr(key_codes, name.upper())):
+            if name not in KEY_NAMES:
                 raise InputError(
-                    f"keys.{purpose} is {name!r}. Name a key in lower case, such as escape or f12."
+                    f"keys.{purpose} is {name!r}, which no key sends. Name a key in lower case, such as "
+                    "escape, return, 1 or f12."
                 )
         look = settings["window"]
         logging.console.setLevel(logging.ERROR)
