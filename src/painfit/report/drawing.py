@@ -27,7 +27,10 @@ def as_svg(draw: Callable[[], Figure]) -> bytes:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         # Text stays text in the SVG, so the browser's fonts draw the scripts that Matplotlib's lack.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        draw().savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        figure = draw()
+        narrow = all(axes.get_position().x1 < 0.8 for axes in figure.axes)  # cropping is slow, so only these
+        crop = "tight" if narrow else None
+        figure.savefig(svg, format="svg", bbox_inches=crop, metadata={"Date": None, "Creator": None})
     return svg.getvalue()
 
 
