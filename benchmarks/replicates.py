@@ -11,6 +11,7 @@ import resource
 import sys
 import tempfile
 import time
+from pathlib import Path
 from unittest.mock import patch
 
 from numba.core import event
@@ -55,14 +56,12 @@ def long_run(fits: int) -> bool:
     return not failed and built_last == built and memory_last - memory < MOST_GROWTH
 
 
-def replicate_cost(from_fit: str | None, replicates: int) -> None:
+def replicate_seconds(from_fit: str | Path | None, replicates: int) -> float:
     source = {"from_fit": from_fit} if from_fit else ONE_BLOCK
     painfit.recover(replicates=1, compare=False, **source, **TINY)  # so that compiling is not timed
-    wall, cpu = time.perf_counter(), time.process_time()
+    began = time.perf_counter()
     painfit.recover(replicates=replicates, progress=False, **source)
-    wall, cpu = ((time.perf_counter() - wall), (time.process_time() - cpu))
-    count = MODELS * replicates
-    print(f"One replicate, as the mean of {count}: {wall / count:.1f} s, {cpu / count:.1f} CPU-seconds")
+    return (time.perf_counter() - began) / (MODELS * replicates)
 
 
 def main() -> int:
@@ -73,7 +72,7 @@ def main() -> int:
     given = parser.parse_args()
     flat = long_run(given.fits) if given.fits else True
     if given.replicates:
-        replicate_cost(given.fit, given.replicates)
+        print(f"One replicate: {replicate_seconds(given.fit, given.replicates):.1f} s")
     return int(not flat)
 
 

@@ -1,7 +1,7 @@
 """Lowest bulk ESS per second of the whole process: painfit beside NumPyro and CmdStan, in one run.
 
-Every program gets the same table and posterior, all cores and a warm cache. ESS is worked out here, outside
-the timing, over the individual and group parameters that all of them share.
+Every program gets the same table and posterior, all cores and a warm cache. NumPyro also runs as it comes,
+with no cache. ESS is worked out here, outside the timing, over the parameters that all of them share.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from processes import PAINFIT, run
+from replicates import replicate_seconds
 
 import painfit
 from painfit.analysis.convergence import summarise
@@ -52,6 +53,7 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
 
     programs = {
         ("eKF", "NumPyro"): numpyro("numpyro_fit.py", scratch / "HVHS.csv"),
+        ("eKF", "NumPyro, no cache"): numpyro("numpyro_fit.py", scratch / "HVHS.csv")[:-2],
         ("eKF", "painfit"): [*PAINFIT, "fit", *ekf, *FAST],
         ("eKF", "painfit, 1000 + 1000"): [*PAINFIT, "fit", *ekf, *FAST, *same_length],
         ("cue-trait", "NumPyro"): numpyro("numpyro_cue_fit.py", hoskin),
@@ -64,7 +66,7 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
     rows = []
     for seed in range(options.seeds + 1):  # seed 0 only warms the caches; CmdStan has none, and runs once
         for index, ((posterior, program), command) in enumerate(programs.items()):
-            if (program == "CmdStan" and seed != 1) or (seed == 0 and "1000" in program):
+            if (program == "CmdStan" and seed != 1) or (seed == 0 and "," in program):
                 continue
             ours = program.startswith("painfit")
             out = scratch / f"{seed}-{index}{'' if ours else '.npz'}"
@@ -98,6 +100,11 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
             f"{job}, with the report: {cost.seconds:.1f} s ({cost.seconds / unit:.2f} NumPyro fits), "
             f"{cost.megabytes:.0f} MB. Report alone: {report.seconds:.1f} s, {size:.1f} MB."
         )
+    seconds = replicate_seconds(scratch / "20 Onysk fits", 2)
+    print(
+        f"One recovery replicate: {seconds:.1f} s ({seconds / unit:.2f} NumPyro fits, or "
+        f"{seconds / means.loc[('eKF', 'NumPyro, no cache'), 'seconds']:.2f} without JAX's cache)."
+    )
 
 
 if __name__ == "__main__":
