@@ -1,9 +1,9 @@
 """Model and parameter recovery on the Onysk design, and interval coverage for both tasks.
 
-    painfit fit ../shared/data/onysk2024/trials.csv --by condition --out runs/onysk
+    painfit fit ../shared/data/onysk2024/trials.csv --out runs/onysk
     python validation/recovery.py --from runs/onysk --out runs/recovery
 
-The same command resumes an interrupted run.
+Fit with `--by condition` for studies of one block. The same command resumes an interrupted run.
 """
 
 import argparse
@@ -68,7 +68,7 @@ def parameter_recovery(results: Results) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--from", dest="fit", required=True, help="a fit of the Onysk data, by condition")
+    parser.add_argument("--from", dest="fit", required=True, help="a fit of the Onysk data")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--replicates", type=int, default=REPLICATES)
     parser.add_argument("--tasks", default="sequence,cue")
