@@ -88,7 +88,7 @@ def matches(column: pd.Series, wanted: Sequence[str], exactly: bool = False) -> 
     """Which cells hold one of the wanted values. Unless `exactly`, 1 also finds 1.0 and 01."""
     codes, distinct = _distinct(column)
     find = _finder(wanted, by_number=not exactly)
-    return np.array([find(text) is not None for text in [*distinct, ""]])[codes]
+    return np.array([find(text) is not None for text in [*distinct, ""]]).take(codes)
 
 
 def _finder(keys: Sequence[str], by_number: bool = True) -> Callable[[str], str | None]:

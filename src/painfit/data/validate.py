@@ -18,11 +18,13 @@ def check_labels(sheet: Sheet) -> None:
     """Every delivered trial needs all its labels. Rows without a stimulus are dropped later."""
     delivered = sheet.frame["stimulus"].notna()
     names = sheet.frame["participant"].cat.categories
-    sheet.refuse(
-        sheet.frame["participant"].isin(names[names.str.lower().isin(_SUMMARY_ROWS)]) & delivered,
-        "participant",
-        "{value} looks like a summary of other rows, not a trial. Delete the row, or add --exclude with it.",
-    )
+    if len(summaries := names[names.str.lower().isin(_SUMMARY_ROWS)]):
+        sheet.refuse(
+            sheet.frame["participant"].isin(summaries) & delivered,
+            "participant",
+            "{value} looks like a summary of other rows, not a trial. "
+            "Delete the row, or add --exclude with it.",
+        )
     for name in (*LABEL_COLUMNS, "trial"):
         if name in sheet.frame:
             example = ', with a label such as "none" for trials without a cue' if name == "cue" else ""
