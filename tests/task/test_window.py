@@ -95,9 +95,14 @@ def test_the_abort_key_ends_a_long_break_and_stops_the_device(tmp_path, screen):
 
 
 KEYS_AS_REPORTED = """
+import pytest
 from psychopy import event
 from pyglet.window import key
-from painfit.task.window import KEY_NAMES
+from painfit import InputError
+from painfit.task.window import KEY_NAMES, Window
+
+with pytest.raises(InputError, match="keys.abort is 'enter'"):
+    Window({"keys": {"abort": "enter"}})
 
 for name in dir(key):
     if name == name.upper() and not name.startswith(("MOD_", "MOTION_")):
