@@ -18,18 +18,17 @@ SETTINGS = Settings(draws=1000, warmup=200)
 def fit():
     table = learners(people=6, trials=12, weight=np.linspace(0.2, 0.7, 6))
     table["stimulus"] = 15 + 5 * table["stimulus"]
-    table.loc[5, "rating"] += 25  # a stray rating, whose importance weights are unreliable
+    table.loc[5, "rating"] += 30  # a stray rating, whose importance weights are unreliable
     fixed = {"initial_expectation": 50, "learning_rate": 0.4}
     problem = problem_for(table, "eRL", scaling="none", response="normal", fix=fixed)
     return fit_problem(problem, SETTINGS, seed_for(1))
 
 
-def refit_without(fit, trials):
+def refit_without(fit, trials, draws=1000):
     values = fit.problem.cohort.values.copy()
     values[trials, 0] = 0
-    return fit_problem(
-        replace(fit.problem, cohort=replace(fit.problem.cohort, values=values)), SETTINGS, seed_for(2)
-    )
+    problem = replace(fit.problem, cohort=replace(fit.problem.cohort, values=values))
+    return fit_problem(problem, replace(SETTINGS, draws=draws), seed_for(2))
 
 
 def log_mean_exp(values):
@@ -40,7 +39,8 @@ def test_trials_agree_with_brute_force(fit):
     ours = cross_validation.leave_one_trial_out(fit)
     assert ours.refitted[5] and ours.unreliable == 0
     for trial in (0, 5, 13, 30, 47, 71):
-        parameters = refit_without(fit, [trial]).parameters(4000)
+        draws = 10_000 if trial == 5 else 1000  # few draws come near the stray rating
+        parameters = refit_without(fit, [trial], draws).parameters(4 * draws)
         exact = log_mean_exp(fit.problem.cohort.record(parameters, ("log_likelihood",))[:, 0, trial])
         assert ours.elpd[trial] == pytest.approx(exact, abs=0.6 if trial == 5 else 0.05)
 
