@@ -18,10 +18,10 @@ from painfit.analysis.convergence import summarise
 from painfit.engine import hierarchy
 from painfit.engine.lanes import LANES, SINGLE
 from painfit.engine.posterior import Posterior
-from painfit.studies.estimates import parameter_values
-from painfit.studies.fit import plan_fits
-from painfit.studies.fitting import fit_problem, seed_for
-from painfit.studies.settings import Settings
+from painfit.studies.fitting.estimates import parameter_values
+from painfit.studies.fitting.job import plan_fits
+from painfit.studies.fitting.sampling import fit_problem, seed_for
+from painfit.studies.fitting.settings import Settings
 
 
 def best_time(work, repeats: int) -> float:
@@ -72,7 +72,7 @@ def nutpie_draws(problem, seed: int) -> tuple[np.ndarray, np.ndarray, int]:
 
     posterior, n = (
         Posterior.without_sites(problem.cohort, problem.population),
-        problem.population.sizes.globals,
+        problem.population.sizes.hyperparameters,
     )
     size, calls = n + int(np.prod(posterior.shape)), [0]
 
@@ -107,9 +107,12 @@ def nutpie_draws(problem, seed: int) -> tuple[np.ndarray, np.ndarray, int]:
     return x[:, :n], posterior.effects(x[:, :n], x[:, n:].reshape(-1, *posterior.shape)), calls[0]
 
 
-def quality(problem, globals_: np.ndarray, effects: np.ndarray) -> tuple[float, float]:
+def quality(problem, hyperparameters: np.ndarray, effects: np.ndarray) -> tuple[float, float]:
     values = np.hstack(
-        [globals_, parameter_values(problem.population, globals_, effects).reshape(len(globals_), -1)]
+        [
+            hyperparameters,
+            parameter_values(problem.population, hyperparameters, effects).reshape(len(hyperparameters), -1),
+        ]
     )
     summary = summarise(values.T.reshape(values.shape[1], 4, -1))
     return summary["ess_bulk"].min(), summary["rhat"].max()

@@ -18,7 +18,7 @@ from numba.core import event
 
 import painfit
 from painfit.engine import compiler, hierarchy
-from painfit.studies import refitting
+from painfit.studies.planning import replicate_fits as refitting
 
 MODELS, MOST_GROWTH = 5, 25  # MB, after the first tenth of the run
 ONE_BLOCK = {"task": "sequence", "design": {"conditions": ["HVHS"]}}

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from painfit.data.read import read_trials
-from painfit.studies.fit import plan_fits
-from painfit.studies.settings import Settings
+from painfit.studies.fitting.job import plan_fits
+from painfit.studies.fitting.settings import Settings
 
 
 def awkward_study(task, people=3, seed=0):

@@ -18,11 +18,11 @@ from painfit.data.read import read_trials
 from painfit.engine.threads import in_threads
 from painfit.modelling.registry import MODELS
 from painfit.modelling.sequence import ERL, erl_step
-from painfit.studies.estimates import parameter_values
-from painfit.studies.fit import plan_fits
-from painfit.studies.fitting import fit_problem, seed_for
-from painfit.studies.settings import Settings
-from painfit.studies.simulation import draw_ratings
+from painfit.studies.fitting.estimates import parameter_values
+from painfit.studies.fitting.job import plan_fits
+from painfit.studies.fitting.predictive import draw_ratings
+from painfit.studies.fitting.sampling import fit_problem, seed_for
+from painfit.studies.fitting.settings import Settings
 
 PEOPLE, KEPT, BINS, ALPHA = 8, 99, 10, 0.05
 SAMPLING = {"chains": 2, "warmup": 120, "draws": 250}
@@ -52,22 +52,26 @@ def ranks(case: str, trials, seed: np.random.SeedSequence) -> np.ndarray:
     true_model, fitted_model, effects = CASES[case]
     rng, source = np.random.default_rng(seed), problem_for(trials, true_model, effects)
     population, shape = source.population, (*source.design.present.shape, len(source.population.varying))
-    globals_, drawn = population.sample_globals(rng, 1), np.empty((1, *shape))
+    hyperparameters, drawn = population.sample_hyperparameters(rng, 1), np.empty((1, *shape))
     for person in range(shape[0]):  # a multivariate t, one cell after another
         for cell in range(shape[1]):
             earlier, covariates = drawn[0, person, :cell], source.design.covariates[person]
-            for index, (centre, sd, _) in enumerate(population.conditional(globals_[0], covariates, earlier)):
+            for index, (centre, sd, _) in enumerate(
+                population.conditional(hyperparameters[0], covariates, earlier)
+            ):
                 drawn[0, person, cell, index] = centre + sd / 1.2 * rng.standard_t(4 + cell)
-    ratings = draw_ratings(source, parameter_values(population, globals_, drawn), rng)
+    ratings = draw_ratings(source, parameter_values(population, hyperparameters, drawn), rng)
     table = trials.table.assign(**{name: values[0] for name, values in ratings.items()})
     problem = problem_for(replace(trials, table=table), fitted_model, effects)
     fit = fit_problem(problem, Settings(**SAMPLING), seed)
 
-    def quantities(globals_: np.ndarray, effects: np.ndarray) -> np.ndarray:
-        terms = problem.cohort.record(parameter_values(population, globals_, effects), ("log_likelihood",))
-        return np.column_stack([globals_, effects[:, 0, 0], terms.sum(axis=(1, 2))])
+    def quantities(hyperparameters: np.ndarray, effects: np.ndarray) -> np.ndarray:
+        terms = problem.cohort.record(
+            parameter_values(population, hyperparameters, effects), ("log_likelihood",)
+        )
+        return np.column_stack([hyperparameters, effects[:, 0, 0], terms.sum(axis=(1, 2))])
 
-    return (quantities(*fit.draws.pooled(KEPT)) < quantities(globals_, drawn)).sum(axis=0)
+    return (quantities(*fit.draws.pooled(KEPT)) < quantities(hyperparameters, drawn)).sum(axis=0)
 
 
 def main() -> int:

@@ -12,9 +12,9 @@ import pandas as pd
 import painfit
 from painfit.data.read import read_trials
 from painfit.engine.threads import in_threads
-from painfit.studies.fit import plan_fits
-from painfit.studies.fitting import fit_problem, seed_for
-from painfit.studies.settings import Settings
+from painfit.studies.fitting.job import plan_fits
+from painfit.studies.fitting.sampling import fit_problem, seed_for
+from painfit.studies.fitting.settings import Settings
 
 PLANTED, PARAMETER = 0.15, "expectation_weight"
 SETTINGS = Settings(models=["eRL"], effects="group", chains=2, warmup=200, draws=500)

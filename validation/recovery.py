@@ -14,9 +14,9 @@ import pandas as pd
 
 import painfit
 from painfit.analysis.comparison import TIE_ELPD
-from painfit.studies.recovery import recovery_tables
-from painfit.studies.replicates import saved_replicates
-from painfit.studies.results import Results
+from painfit.studies.planning.recovery import recovery_tables
+from painfit.studies.planning.replicates import saved_replicates
+from painfit.studies.storage.results import Results
 
 REPLICATES, MEAN_SELECTED, LEAST_SELECTED, COVERAGE = 50, 0.85, 0.70, (0.90, 0.98)
 PUBLISHED_R = {"learning_rate": 0.69, "expectation_weight": 0.92, "response_noise": 0.99}  # of eRL

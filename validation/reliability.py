@@ -14,10 +14,10 @@ import pandas as pd
 import painfit
 from painfit.analysis.agreement import icc_consistency
 from painfit.progress import progress_bar
-from painfit.studies.fitting import fit_problem, seed_for
-from painfit.studies.reliability import plan_reliability
-from painfit.studies.reliability_joint import joint_table
-from painfit.studies.settings import Settings
+from painfit.studies.fitting.sampling import fit_problem, seed_for
+from painfit.studies.fitting.settings import Settings
+from painfit.studies.reliability.job import plan_reliability
+from painfit.studies.reliability.joint import joint_table
 
 CORRELATIONS = (0.0, 0.5, 0.9)
 WELL_IDENTIFIED, TARGET = 0.7, 0.9

@@ -16,10 +16,10 @@ from painfit.analysis.comparison import compare
 from painfit.analysis.psis import psis
 from painfit.data.read import read_trials
 from painfit.modelling.responses import DEFAULT_RESPONSE, RESPONSES
-from painfit.studies.cross_validation import leave_one_trial_out, unit_shift
-from painfit.studies.fit import plan_fits
-from painfit.studies.fitting import fit_problem, seed_for
-from painfit.studies.settings import Settings
+from painfit.studies.fitting.cross_validation import leave_one_trial_out, unit_shift
+from painfit.studies.fitting.job import plan_fits
+from painfit.studies.fitting.sampling import fit_problem, seed_for
+from painfit.studies.fitting.settings import Settings
 
 STUDIES = {
     "onysk2024": ("eKF", "condition", (0, 100)),

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 import painfit
-from painfit.studies.results import Results
-from painfit.studies.synthetic import Simulation
+from painfit.studies.planning.scenario import Simulation
+from painfit.studies.storage.results import Results
 
 Line = tuple[str, str, bool]  # what was checked, the result, and whether it meets the target
 

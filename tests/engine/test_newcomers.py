@@ -32,18 +32,18 @@ def sampled():
         for i, own in enumerate(ratings)
     )
     problem = problem_for(table, MIRRORED, response="normal", scaling="none")
-    globals_ = rng.normal([0.8, 0.3], [0.5, 0.6], (300, 2))
-    found = sample_newcomers(problem.cohort, problem.population, globals_, 4000, psis, rng)
+    hyperparameters = rng.normal([0.8, 0.3], [0.5, 0.6], (300, 2))
+    found = sample_newcomers(problem.cohort, problem.population, hyperparameters, 4000, psis, rng)
 
     effect = np.linspace(-6, 6, 12_001)
-    (group,) = problem.population.groups(list(globals_.T[..., None]))
+    (group,) = problem.population.groups(list(hyperparameters.T[..., None]))
     prior = stats.t.pdf(effect, 4, group.location, group.scale)
     mean = 10 + 8 * (8 * special.expit(effect) - 4) ** 2
     exact = []
     for own in ratings:
         joint = prior * special.softmax(stats.norm.logpdf(own.clip(0, 100)[:, None], mean, NOISE).sum(axis=0))
         exact.append(joint / joint.sum())
-    return found, globals_, effect, exact
+    return found, hyperparameters, effect, exact
 
 
 @pytest.mark.parametrize("person", range(3))
@@ -57,7 +57,7 @@ def test_the_draws_follow_the_exact_posterior(sampled, person):
 
 
 def test_an_extreme_person_reweighs_the_globals(sampled):
-    found, globals_, _, exact = sampled
-    expected = exact[1].sum(axis=1) @ globals_
-    assert np.abs(expected - globals_.mean(axis=0)).max() > 0.2
-    assert globals_[found.source[:, 1]].mean(axis=0) == pytest.approx(expected, abs=0.06)
+    found, hyperparameters, _, exact = sampled
+    expected = exact[1].sum(axis=1) @ hyperparameters
+    assert np.abs(expected - hyperparameters.mean(axis=0)).max() > 0.2
+    assert hyperparameters[found.source[:, 1]].mean(axis=0) == pytest.approx(expected, abs=0.06)

@@ -89,7 +89,7 @@ def test_a_hierarchy_with_a_funnel_and_an_outlier():
         weight *= likelihood.mean(axis=-1)
     weight /= weight.sum()
 
-    (group,) = sampler.posterior.population.groups(list(np.moveaxis(draws.globals, -1, 0)))
+    (group,) = sampler.posterior.population.groups(list(np.moveaxis(draws.hyperparameters, -1, 0)))
     assert_mean(group.location, weight.sum(axis=1) @ location)
     assert_mean(group.scale, weight.sum(axis=0) @ scale)
     outlier = (weight * (likelihood * theta).sum(axis=-1) / (likelihood.sum(axis=-1) + 1e-300)).sum()

@@ -8,7 +8,7 @@ from studies_for_tests import awkward_study, problem_for
 from painfit.engine.lanes import SINGLE
 from painfit.engine.posterior import Posterior
 from painfit.modelling.registry import MODELS, PUBLISHED
-from painfit.studies.estimates import parameter_values
+from painfit.studies.fitting.estimates import parameter_values
 
 CASES = [
     *((name, {}) for name in MODELS),
@@ -131,10 +131,14 @@ def test_likelihood_and_gradient(name, settings):
     task = MODELS[name.removesuffix("+habituation")].task
     problem = problem_for(awkward_study(task), name, **settings)
     posterior = Posterior.without_sites(problem.cohort, problem.population)
-    globals_ = problem.population.start + rng.normal(0, 0.3, (1, problem.population.sizes.globals))
+    hyperparameters = problem.population.start + rng.normal(
+        0, 0.3, (1, problem.population.sizes.hyperparameters)
+    )
     scores = rng.normal(0, 0.4, (1, *posterior.shape))
 
-    parameters = parameter_values(problem.population, globals_, posterior.effects(globals_, scores))
+    parameters = parameter_values(
+        problem.population, hyperparameters, posterior.effects(hyperparameters, scores)
+    )
     ours = problem.cohort.record(parameters, ("log_likelihood",))[0, 0]
     table, expected = problem.scaled.trials.table, []
     centred = table["stimulus"] - table.groupby("participant")["stimulus"].transform("mean")
@@ -158,7 +162,7 @@ def test_likelihood_and_gradient(name, settings):
     sites = rng.normal(0, 0.03, posterior.sites.shape)
     sites[..., np.cumsum(np.arange(1, posterior.shape[2] + 1)) - 1] = 2.0
     posterior = Posterior(problem.cohort, problem.population, sites)
-    point, n = np.append(globals_, scores), globals_.shape[1]
+    point, n = np.append(hyperparameters, scores), hyperparameters.shape[1]
 
     def density(points):
         return posterior.log_density(points[:, :n], points[:, n:].reshape(-1, *posterior.shape)).sum(axis=1)
@@ -166,17 +170,20 @@ def test_likelihood_and_gradient(name, settings):
     steps = 1e-5 * np.eye(len(point))
     differences = (density(point + steps) - density(point - steps)) / 2e-5
     np.testing.assert_allclose(
-        np.append(*posterior.gradient(globals_, scores)), differences, rtol=1e-5, atol=1e-5
+        np.append(*posterior.gradient(hyperparameters, scores)), differences, rtol=1e-5, atol=1e-5
     )
     np.testing.assert_allclose(
-        posterior.scores(globals_, posterior.effects(globals_, scores)), scores, atol=1e-10
+        posterior.scores(hyperparameters, posterior.effects(hyperparameters, scores)), scores, atol=1e-10
     )
 
     # The sampler's own kernels are in single precision.
     single = Posterior(problem.cohort, problem.population, sites, precision=SINGLE)
     np.testing.assert_allclose(
-        single.log_density(globals_, scores), posterior.log_density(globals_, scores), rtol=1e-5, atol=1e-3
+        single.log_density(hyperparameters, scores),
+        posterior.log_density(hyperparameters, scores),
+        rtol=1e-5,
+        atol=1e-3,
     )
     np.testing.assert_allclose(
-        np.append(*single.gradient(globals_, scores)), differences, rtol=1e-3, atol=0.01
+        np.append(*single.gradient(hyperparameters, scores)), differences, rtol=1e-3, atol=0.01
     )

@@ -32,11 +32,16 @@ def test_the_link_puts_the_stated_interval_at_95_percent():
 def test_visits_are_multivariate_t():
     rng = np.random.default_rng(0)
     population = StudentPopulation((Parameter("rate"),), n_cells=3, n_covariates=1)
-    globals_, covariates, effects = rng.normal(size=4), rng.normal(size=(3, 1)), rng.normal(size=(3, 1))
-    ours = sum(
-        population.conditional(globals_, covariates, effects[:n])[0][2](effects[n, 0]) for n in range(3)
+    hyperparameters, covariates, effects = (
+        rng.normal(size=4),
+        rng.normal(size=(3, 1)),
+        rng.normal(size=(3, 1)),
     )
-    (group,) = population.groups(globals_)
+    ours = sum(
+        population.conditional(hyperparameters, covariates, effects[:n])[0][2](effects[n, 0])
+        for n in range(3)
+    )
+    (group,) = population.groups(hyperparameters)
     shape = group.scale**2 * (group.correlation + (1 - group.correlation) * np.eye(3))
     means = group.location + group.slopes[0] * covariates[:, 0]
     assert ours == pytest.approx(stats.multivariate_t(means, shape, df=4).logpdf(effects[:, 0]))

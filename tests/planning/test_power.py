@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 import painfit
 from painfit.cli import app
-from painfit.studies.power import power_tables
+from painfit.studies.planning.power import power_tables
 
 
 def test_a_large_difference_is_found_and_none_is_not(tmp_path, quick):

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import painfit
-from painfit.studies import refitting
-from painfit.studies.recovery import confusion, recovery_band, recovery_tables
+from painfit.studies.planning import replicate_fits as refitting
+from painfit.studies.planning.recovery import confusion, recovery_band, recovery_tables
 
 SMALL = {"task": "cue", "models": "stimulus,cue", "participants": 8, "trials": 48}
 STRONG_CUE = {"stimulus_variance": (80, 60), "cue_variance": (80, 60)}

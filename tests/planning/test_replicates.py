@@ -9,7 +9,8 @@ from contextlib import ExitStack
 import pytest
 
 import painfit
-from painfit.studies import refitting, replicates
+from painfit.studies.planning import replicate_fits as refitting
+from painfit.studies.planning import replicates
 
 JOB = {"participants": 4, "trials": 16, "chains": 1, "warmup": 20, "draws": 40}
 QUIET = {"report": False, "progress": False}

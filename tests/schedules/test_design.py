@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 import painfit
 from painfit.cli import app
-from painfit.report.design_figures import design_figure
+from painfit.report.planning.design_figures import design_figure
 
 
 @pytest.mark.parametrize(

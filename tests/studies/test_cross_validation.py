@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from studies_for_tests import learners, problem_for
 
-from painfit.studies import cross_validation
-from painfit.studies.estimates import parameter_values
-from painfit.studies.fitting import fit_problem, seed_for
-from painfit.studies.settings import Settings
+from painfit.studies.fitting import cross_validation
+from painfit.studies.fitting.estimates import parameter_values
+from painfit.studies.fitting.sampling import fit_problem, seed_for
+from painfit.studies.fitting.settings import Settings
 
 SETTINGS = Settings(draws=1000, warmup=200)
 
@@ -51,9 +51,11 @@ def test_people_agree_with_brute_force(fit, high_k, monkeypatch):
     rng, population, cohort = np.random.default_rng(0), fit.problem.population, fit.problem.cohort
     ours = cross_validation.leave_one_person_out(fit, rng)
     for person in (0, 2, 5):
-        globals_ = np.repeat(refit_without(fit, cohort.person == person).draws.pooled(4000)[0], 25, axis=0)
-        deviates = population.sample_deviates(rng, (len(globals_),))
-        effects = np.stack(population.effects_at(list(globals_.T), (), list(deviates)), axis=-1)
-        parameters = parameter_values(population, globals_, effects[:, None, None])
+        hyperparameters = np.repeat(
+            refit_without(fit, cohort.person == person).draws.pooled(4000)[0], 25, axis=0
+        )
+        deviates = population.sample_deviates(rng, (len(hyperparameters),))
+        effects = np.stack(population.effects_at(list(hyperparameters.T), (), list(deviates)), axis=-1)
+        parameters = parameter_values(population, hyperparameters, effects[:, None, None])
         terms = cohort.take(np.array([person]))[0].record(parameters, ("log_likelihood",))
         assert ours.elpd[person] == pytest.approx(log_mean_exp(terms.sum(axis=(1, 2))), abs=0.25)

@@ -10,10 +10,10 @@ from studies_for_tests import learners
 
 import painfit
 from painfit.data.read import read_trials
-from painfit.studies import sequence_analyses
-from painfit.studies.fit import FitJob
-from painfit.studies.results import Results
-from painfit.studies.settings import Settings
+from painfit.studies.fitting.job import FitJob
+from painfit.studies.fitting.settings import Settings
+from painfit.studies.papers import sequence_analyses
+from painfit.studies.storage.results import Results
 
 QUICK = {"chains": 2, "warmup": 100, "draws": 200, "progress": False, "compare": False}
 

@@ -6,9 +6,9 @@ from studies_for_tests import learners
 import painfit
 from painfit.data.read import read_trials
 from painfit.report.words import estimate
-from painfit.studies import reliability
-from painfit.studies.reliability_joint import link_statistics, simulated_statistics
-from painfit.studies.settings import Settings
+from painfit.studies.fitting.settings import Settings
+from painfit.studies.reliability import job as reliability
+from painfit.studies.reliability.joint import link_statistics, simulated_statistics
 
 QUICK = {"chains": 2, "warmup": 150, "draws": 200, "progress": False}
 
@@ -143,11 +143,11 @@ def test_stand_ins_match_a_large_population_from_scipy(visits, r):
     problem = plan(cued(3, visits), models="cue").stages[0].job.problems[0][1]
     population, share = problem.population, (r + 1 / (visits - 1)) / (1 + 1 / (visits - 1))
     values = {"location": 0.0, "scale": 0.0, "slope": 0.0, "correlation": np.log(share / (1 - share))}
-    globals_ = np.array([values[role] for _, role in population.roles])
-    globals_[2] = 1.0  # the second visit raises the stimulus variance
+    hyperparameters = np.array([values[role] for _, role in population.roles])
+    hyperparameters[2] = 1.0  # the second visit raises the stimulus variance
     shape = np.full((visits, visits), r) + (1 - r) * np.eye(visits)
     links = []
-    for seed, group in enumerate(population.groups(list(globals_))):
+    for seed, group in enumerate(population.groups(list(hyperparameters))):
         shifts = np.r_[0, group.slopes]
         centre = group.location + shifts - shifts.mean()
         links.append(multivariate_t(centre, group.scale**2 * shape, 4, seed=seed).rvs(200_000))
@@ -159,7 +159,7 @@ def test_stand_ins_match_a_large_population_from_scipy(visits, r):
         return [between / total, between / (total + values.mean(axis=0).var(ddof=1))]
 
     def ours(statistics, name):
-        own = statistics(problem, globals_[None])[name]
+        own = statistics(problem, hyperparameters[None])[name]
         return [own["consistency"].item(), own["agreement"].item()]
 
     assert ours(link_statistics, "stimulus_variance") == pytest.approx(iccs(links[0]), abs=0.02)
@@ -167,7 +167,9 @@ def test_stand_ins_match_a_large_population_from_scipy(visits, r):
         iccs(stimulus / (stimulus + cue)), abs=0.03
     )
     change = np.abs(np.sqrt(stimulus) - np.roll(np.sqrt(stimulus), 1, axis=1)) / 10
-    repeatability = simulated_statistics(problem, globals_[None])["stimulus_variance"]["repeatability"].item()
+    repeatability = simulated_statistics(problem, hyperparameters[None])["stimulus_variance"][
+        "repeatability"
+    ].item()
     assert np.mean(change < repeatability) == pytest.approx(0.95, abs=0.015)
 
 

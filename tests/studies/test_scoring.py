@@ -15,9 +15,9 @@ import painfit
 from painfit import InputError
 from painfit.cli import app
 from painfit.modelling.sequence import ERL
-from painfit.studies.change import joint_p
-from painfit.studies.norms_file import norms_bytes
-from painfit.studies.reference import Reference
+from painfit.studies.scoring.change import joint_p
+from painfit.studies.scoring.norms_file import norms_bytes
+from painfit.studies.scoring.reference import Reference
 
 QUICK = {"chains": 2, "warmup": 100, "draws": 200, "progress": False, "report": False}
 WEIGHT = "parameter == 'expectation_weight'"

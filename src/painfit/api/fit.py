@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from painfit.api.inputs import split_options
 from painfit.api.results import Analysis, deliver
 from painfit.data.read import read_trials
 from painfit.data.sources import Data
 from painfit.modelling.model import Model
-from painfit.studies.fit import plan_fits
-from painfit.studies.paper_analyses import run_analyses
-from painfit.studies.results import check_folder
+from painfit.studies.fitting.inputs import split_options
+from painfit.studies.fitting.job import plan_fits
+from painfit.studies.papers.job import run_analyses
+from painfit.studies.storage.results import check_folder
 
 
 def fit(

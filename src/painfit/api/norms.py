@@ -7,10 +7,10 @@ from pathlib import Path
 from painfit.data.writing import require_suffix, write_new
 from painfit.errors import InputError
 from painfit.modelling.model import Model
-from painfit.studies.norms import Norms, NormsSource, model_names, read_norms
-from painfit.studies.norms_file import norms_bytes
-from painfit.studies.preparation import FEWEST_TO_POOL
-from painfit.studies.settings import Settings
+from painfit.studies.fitting.preparation import FEWEST_TO_POOL
+from painfit.studies.fitting.settings import Settings
+from painfit.studies.scoring.norms import Norms, NormsSource, model_names, read_norms
+from painfit.studies.scoring.norms_file import norms_bytes
 
 
 def norms(

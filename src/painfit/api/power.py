@@ -10,23 +10,23 @@ import numpy as np
 import pandas as pd
 
 from painfit.analysis.agreement import icc_sample_size
-from painfit.api.planning import USUAL_PARTICIPANTS, Plan, make_plan, size_of
 from painfit.api.results import Analysis, deliver
 from painfit.data.read import read_trials
 from painfit.data.sources import Data
 from painfit.data.trials import Trials
 from painfit.errors import InputError
 from painfit.modelling.model import Model
-from painfit.studies.effects import level_order
-from painfit.studies.power import CASE, QUESTIONS, Power, analytic_sizes, power_tables
-from painfit.studies.preparation import FEWEST_TO_POOL, scale_trials
-from painfit.studies.refitting import assumed_populations, by_model, rehearse, replicate_keys
-from painfit.studies.replicates import run_replicates
-from painfit.studies.results import Results, start_manifest
-from painfit.studies.scenarios import DEFAULT_GROUPS, USUAL_CORRELATION
-from painfit.studies.settings import require_one_of
-from painfit.studies.synthetic import Scenario
-from painfit.studies.true_values import Stated
+from painfit.studies.fitting.effects import level_order
+from painfit.studies.fitting.preparation import FEWEST_TO_POOL, scale_trials
+from painfit.studies.fitting.settings import require_one_of
+from painfit.studies.planning.assumptions import DEFAULT_GROUPS, USUAL_CORRELATION
+from painfit.studies.planning.plan import USUAL_PARTICIPANTS, Plan, make_plan, size_of
+from painfit.studies.planning.power import CASE, QUESTIONS, Power, analytic_sizes, power_tables
+from painfit.studies.planning.replicate_fits import assumed_populations, by_model, rehearse, replicate_keys
+from painfit.studies.planning.replicates import run_replicates
+from painfit.studies.planning.scenario import Scenario
+from painfit.studies.planning.true_values import Stated
+from painfit.studies.storage.results import Results, start_manifest
 
 USUAL_SIZES, MAX_SIZES = (20, 40, 80), 100
 Candidate = Data | Mapping[str, Any]  # a schedule, or options for the built-in design

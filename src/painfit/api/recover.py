@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from painfit.api.planning import make_plan, size_of
 from painfit.api.results import Analysis, deliver
 from painfit.data.sources import Data
 from painfit.modelling.model import Model
-from painfit.studies.recovery import Recovery, recovery_tables
-from painfit.studies.refitting import assumed_populations, by_model, rehearse, replicate_keys
-from painfit.studies.replicates import run_replicates
-from painfit.studies.results import Results
-from painfit.studies.true_values import Stated
+from painfit.studies.planning.plan import make_plan, size_of
+from painfit.studies.planning.recovery import Recovery, recovery_tables
+from painfit.studies.planning.replicate_fits import assumed_populations, by_model, rehearse, replicate_keys
+from painfit.studies.planning.replicates import run_replicates
+from painfit.studies.planning.true_values import Stated
+from painfit.studies.storage.results import Results
 
 
 def recover(

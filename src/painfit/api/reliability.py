@@ -5,7 +5,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from painfit.api.inputs import split_options
 from painfit.api.results import Analysis, deliver
 from painfit.data.columns import find
 from painfit.data.options import names_in
@@ -13,9 +12,10 @@ from painfit.data.read import read_table, read_trials
 from painfit.data.sources import Data
 from painfit.errors import InputError
 from painfit.modelling.model import Model
-from painfit.studies.reliability_scores import score_reliability
-from painfit.studies.results import check_folder
-from painfit.studies.settings import Settings
+from painfit.studies.fitting.inputs import split_options
+from painfit.studies.fitting.settings import Settings
+from painfit.studies.reliability.classical import score_reliability
+from painfit.studies.storage.results import check_folder
 
 
 def reliability(
@@ -51,7 +51,7 @@ def reliability(
         names = [find(name, list(table.columns)) or name for name in names_in(scores)]
         return deliver(score_reliability(table, names, settings.spelled_as(table.columns).by), out, report)
 
-    from painfit.studies.reliability import plan_reliability, run_reliability
+    from painfit.studies.reliability.job import plan_reliability, run_reliability
 
     job = plan_reliability(read_trials(data, **reading), settings)
     if out is not None:

@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from painfit.studies.results import Results, read_results, writing
+from painfit.studies.storage.results import Results, read_results, writing
 
 if TYPE_CHECKING:
     from painfit.report.page import Report

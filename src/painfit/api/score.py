@@ -8,10 +8,10 @@ from painfit.api.results import Analysis, deliver
 from painfit.data.read import read_trials
 from painfit.data.sources import Data
 from painfit.modelling.model import Model
-from painfit.studies.norms import NormsSource
-from painfit.studies.results import check_folder
-from painfit.studies.scoring import plan_scores, run_scores
-from painfit.studies.settings import Settings
+from painfit.studies.fitting.settings import Settings
+from painfit.studies.scoring.job import plan_scores, run_scores
+from painfit.studies.scoring.norms import NormsSource
+from painfit.studies.storage.results import check_folder
 
 
 def score(

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from painfit.api.planning import make_plan
 from painfit.data.sources import Data
 from painfit.data.writing import csv_bytes, require_suffix, write_new
 from painfit.modelling.model import Model
-from painfit.studies.fitting import seed_for
-from painfit.studies.results import Results
-from painfit.studies.synthetic import Simulation, joined
-from painfit.studies.true_values import Stated
+from painfit.studies.fitting.sampling import seed_for
+from painfit.studies.planning.plan import make_plan
+from painfit.studies.planning.scenario import Simulation, joined
+from painfit.studies.planning.true_values import Stated
+from painfit.studies.storage.results import Results
 
 
 def simulate(

@@ -6,10 +6,10 @@ from pathlib import Path
 from painfit.api.results import Analysis, deliver
 from painfit.data.options import names_in
 from painfit.modelling.model import Model
-from painfit.studies.norms import model_names
-from painfit.studies.results import Results, check_folder, read_results
-from painfit.studies.settings import Settings
-from painfit.studies.subgroups import plan_subgroups, run_subgroups
+from painfit.studies.fitting.settings import Settings
+from painfit.studies.scoring.norms import model_names
+from painfit.studies.scoring.subgroups import plan_subgroups, run_subgroups
+from painfit.studies.storage.results import Results, check_folder, read_results
 
 
 def subgroups(

@@ -43,7 +43,7 @@ def command(
     """Find how many people and trials a study needs. Repeat the command to resume it."""
     from painfit.api.power import power
     from painfit.data.files import display_names
-    from painfit.report.power_report import findings
+    from painfit.report.planning.power import findings
 
     if out is None and question != "icc":
         raise InputError("Add --out DIR, where the results go and from where the run can resume.")

@@ -16,7 +16,7 @@ def command(
 ) -> None:
     """Look for distinct subgroups of people, allowing for the uncertainty of each."""
     from painfit.api.subgroups import subgroups
-    from painfit.report.subgroups_report import findings
+    from painfit.report.scoring.subgroups import findings
 
     found = subgroups(results, out, models=models, scores=scores, seed=seed, report=not no_report)
     print(*findings(found), sep="\n")

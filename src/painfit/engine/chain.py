@@ -46,7 +46,7 @@ def advance(
 ) -> float:
     """Fill `draws` with globals and effects, and `statistics`. Returns the step size."""
     gradient, density, centred = calls
-    n = len(density.globals)
+    n = len(density.hyperparameters)
     energy = 0.0
     log_step = average = np.log(plan.step)
     for iteration in range(len(draws) * plan.thinning):
@@ -69,7 +69,7 @@ def advance(
             log_step += 2.0 * (moved.acceptance - plan.target) / (iteration + 2) ** 0.6
             average += (log_step - average) * 3.0 / (iteration + 3)
         draw, row = draws[iteration // plan.thinning], statistics[iteration // plan.thinning]
-        copy(draw, centred.globals)
+        copy(draw, centred.hyperparameters)
         copy(draw[n:], centred.position.reshape(-1))
         row[0], row[1], row[2], row[3] = moved.acceptance, moved.steps, moved.depth, moved.diverged
         row[4], row[5] = moved.energy, size

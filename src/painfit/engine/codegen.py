@@ -8,7 +8,7 @@ from painfit.engine.lanes import DOUBLE, LaneWriter, Precision
 from painfit.engine.tracing import Graph, Node, Value, ancestors, pull_back
 
 # A kernel takes one argument: the addresses of these buffers for one group of lanes.
-BUFFERS = ("globals", "position", "person", "spans", "trials", "tape", "results")
+BUFFERS = ("hyperparameters", "position", "person", "spans", "trials", "tape", "results")
 
 
 class Trial(NamedTuple):

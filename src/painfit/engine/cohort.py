@@ -117,10 +117,10 @@ class Runner:
     ) -> None:
         table, spans = cohort.table(kernel.precision), cohort.layout[1]
         groups = len(spans)
-        globals_ = aligned_zeros(kernel.n_globals)
+        hyperparameters = aligned_zeros(kernel.n_hyperparameters)
         position, results = (aligned_zeros(groups, n, LANES) for n in (kernel.n_position, kernel.n_results))
         self.tape = aligned_zeros(len(table), kernel.n_taped, LANES, dtype=kernel.precision.dtype)
-        shared = {"globals": globals_, "trials": table, "tape": self.tape}
+        shared = {"hyperparameters": hyperparameters, "trials": table, "tape": self.tape}
         own = {"position": position, "person": to_lanes(person_rows), "results": results}
         own["spans"] = spans
         self._buffers = shared | own  # the frames hold bare addresses; this keeps the memory alive
@@ -132,16 +132,18 @@ class Runner:
                 buffer.strides[0] if name in own else 0
             )
         frames[int(with_trials) :, :, BUFFERS.index("spans")] = self._no_spans.ctypes.data
-        self.call = Call(kernel.address, cohort.n_people, frames, globals_, position, results)
+        self.call = Call(kernel.address, cohort.n_people, frames, hyperparameters, position, results)
 
-    def results(self, globals_: np.ndarray, positions: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
+    def results(
+        self, hyperparameters: np.ndarray, positions: np.ndarray, rows: slice = slice(None)
+    ) -> np.ndarray:
         """Results (draw, person, row), for globals (draw, global) and positions (draw, person, ...)."""
         wanted = lane_indices(self.call.n_people, self.call.results.shape[1])[:, rows]
-        return self.collect(globals_, positions, self.call.results, wanted)
+        return self.collect(hyperparameters, positions, self.call.results, wanted)
 
     def collect(
-        self, globals_: np.ndarray, positions: np.ndarray, buffer: np.ndarray, wanted: np.ndarray
+        self, hyperparameters: np.ndarray, positions: np.ndarray, buffer: np.ndarray, wanted: np.ndarray
     ) -> np.ndarray:
         flat = positions.reshape(len(positions), self.call.n_people, self.call.position.shape[1])
-        arrays = (np.require(a, float, ["C", "W"]) for a in (globals_, flat))
+        arrays = (np.require(a, float, ["C", "W"]) for a in (hyperparameters, flat))
         return run_each(self.call, *arrays, buffer.ravel(), wanted.ravel()).reshape(-1, *wanted.shape)

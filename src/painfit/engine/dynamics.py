@@ -21,7 +21,7 @@ DIVERGENCE = 1000.0  # an energy error this large marks a divergent trajectory, 
 class Metric(NamedTuple):
     """Maps whitened space to positions."""
 
-    globals: np.ndarray  # (global, global)
+    hyperparameters: np.ndarray  # (global, global)
     scores: np.ndarray  # (score,): zero in spare lanes, which therefore never move
 
 
@@ -33,8 +33,8 @@ def copy(target: np.ndarray, source: np.ndarray) -> None:
 
 @compiled
 def place(call: Call, position: np.ndarray) -> None:
-    n = len(call.globals)
-    copy(call.globals, position[:n])
+    n = len(call.hyperparameters)
+    copy(call.hyperparameters, position[:n])
     copy(call.position.reshape(-1), position[n:])
 
 
@@ -43,7 +43,7 @@ def _evaluate(call: Call, metric: Metric, position: np.ndarray, gradient: np.nda
     """The log density. Writes its whitened gradient."""
     place(call, position)
     run(call)
-    n, rows, results = len(call.globals), call.position.shape[1], call.results
+    n, rows, results = len(call.hyperparameters), call.position.shape[1], call.results
     log_density = 0.0
     gradient[:n] = 0.0
     for group in range(len(results)):
@@ -56,7 +56,7 @@ def _evaluate(call: Call, metric: Metric, position: np.ndarray, gradient: np.nda
                 log_density += total
             else:
                 for column in range(n):
-                    gradient[column] += metric.globals[row - 1, column] * total
+                    gradient[column] += metric.hyperparameters[row - 1, column] * total
         start = group * rows * LANES
         slopes, scales, out = (
             results[group, n + 1 :].reshape(-1),
@@ -71,13 +71,13 @@ def _evaluate(call: Call, metric: Metric, position: np.ndarray, gradient: np.nda
 @compiled
 def _leapfrog(call: Call, metric: Metric, point: np.ndarray, step: float) -> float:
     """Advance `point` (position, momentum, gradient) and return its energy."""
-    position, momentum, gradient, n = point[0], point[1], point[2], len(call.globals)
+    position, momentum, gradient, n = point[0], point[1], point[2], len(call.hyperparameters)
     for i in range(len(position)):
         momentum[i] += 0.5 * step * gradient[i]
     for i in range(n):
         velocity = 0.0
         for j in range(n):
-            velocity += metric.globals[i, j] * momentum[j]
+            velocity += metric.hyperparameters[i, j] * momentum[j]
         position[i] += step * velocity
     scores, pushes = position[n:], momentum[n:]
     for i in range(len(scores)):
@@ -94,7 +94,7 @@ def launch(
     call: Call, metric: Metric, position: np.ndarray, point: np.ndarray, rng: np.random.Generator
 ) -> float:
     """Make `point` this position with a random momentum, and return its energy."""
-    n = len(call.globals)
+    n = len(call.hyperparameters)
     copy(point[0], position)
     energy = -_evaluate(call, metric, position, point[2])
     for i in range(len(position)):

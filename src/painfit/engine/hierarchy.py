@@ -9,16 +9,16 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from painfit.engine.approximation import Guess, site_size
 from painfit.engine.codegen import KernelWriter, Trial
 from painfit.engine.compiler import kernel_address
-from painfit.engine.guess import Guess, site_size
 from painfit.engine.lanes import DOUBLE, Precision
 from painfit.engine.tracing import Value, pull_back
 
 
 class Sizes(Protocol):
     @property
-    def globals(self) -> int: ...
+    def hyperparameters(self) -> int: ...
     @property
     def cells(self) -> int: ...
     @property
@@ -57,21 +57,21 @@ class Population(Hashable, Protocol):
     def direct(self) -> Sequence[int]:
         """The globals that enter the likelihood themselves, and not only through the effects."""
 
-    def log_prior(self, globals_: Sequence[Value]) -> Value: ...
+    def log_prior(self, hyperparameters: Sequence[Value]) -> Value: ...
     def conditional(
         self,
-        globals_: Sequence[Value],
+        hyperparameters: Sequence[Value],
         covariates: Sequence[Sequence[Value]],
         earlier: Sequence[Sequence[Value]],
     ) -> Sequence[tuple[Value, Value, Callable[[Value], Value]]]:
         """For each effect of the cell after the `earlier` ones: a rough centre and SD, and log density."""
 
-    def parameters(self, globals_: Sequence[Value], effects: Sequence[Value]) -> list[Value]: ...
+    def parameters(self, hyperparameters: Sequence[Value], effects: Sequence[Value]) -> list[Value]: ...
 
 
 class Kernel(NamedTuple):
     address: int
-    n_globals: int
+    n_hyperparameters: int
     n_position: int
     n_results: int
     n_taped: int
@@ -87,22 +87,24 @@ class _Person:
         sizes = population.sizes
         self.writer = KernelWriter(likelihood.n_state, len(likelihood.columns), likelihood.usual, precision)
         graph = self.writer.graph
-        self.globals = graph.inputs("globals", sizes.globals, active=True, shared=True)
+        self.hyperparameters = graph.inputs(
+            "hyperparameters", sizes.hyperparameters, active=True, shared=True
+        )
         self.position = graph.inputs("position", sizes.cells * sizes.effects, active=True)
-        direct = [self.globals[index] for index in population.direct]
+        direct = [self.hyperparameters[index] for index in population.direct]
         width = sizes.covariates + site_size(sizes.effects, len(direct))
         share, *rows = graph.inputs("person", 1 + sizes.cells * width)
         cells = [rows[cell * width : (cell + 1) * width] for cell in range(sizes.cells)]
         covariates = [cell[: sizes.covariates] for cell in cells]
 
-        self.log_prior = share * population.log_prior(self.globals)
+        self.log_prior = share * population.log_prior(self.hyperparameters)
         self.effects: list[list[Value]] = []
         self.scores: list[Value] = []
         self.centres: list[Value] = []
         self.sds: list[Value] = []
         for cell in range(sizes.cells):
             centres, sds, densities = zip(
-                *population.conditional(self.globals, covariates, self.effects), strict=True
+                *population.conditional(self.hyperparameters, covariates, self.effects), strict=True
             )
             guess = Guess(centres, sds, cells[cell][sizes.covariates :], direct)
             given = self.position[cell * sizes.effects : (cell + 1) * sizes.effects]
@@ -114,7 +116,8 @@ class _Person:
             self.centres += centres
             self.sds += sds
         self._steps = [
-            partial(_trial, likelihood, population.parameters(self.globals, e), ()) for e in self.effects
+            partial(_trial, likelihood, population.parameters(self.hyperparameters, e), ())
+            for e in self.effects
         ]
         self._precision = precision
 
@@ -132,7 +135,7 @@ class _Person:
 
     def kernel(self, results: list[Value]) -> Kernel:
         address = kernel_address(self.writer.finish(results))
-        sizes = len(self.globals), len(self.position), len(results), self.writer.tape_width
+        sizes = len(self.hyperparameters), len(self.position), len(results), self.writer.tape_width
         return Kernel(address, *sizes, self._precision)
 
 
@@ -148,7 +151,7 @@ def _trial(
 def gradient_kernel(likelihood: Likelihood, population: Population, precision: Precision) -> Kernel:
     """From scores: each person's log density, then its gradient in the globals and the scores."""
     person = _Person(likelihood, population, precision, standardised=True)
-    return person.kernel(person.gradient(person.log_prior, person.globals + person.position))
+    return person.kernel(person.gradient(person.log_prior, person.hyperparameters + person.position))
 
 
 @lru_cache(maxsize=256)

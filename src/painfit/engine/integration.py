@@ -33,22 +33,26 @@ def _draw_all(
 
 
 def weighted_scores(
-    posterior: Posterior, mixture: Mixture, globals_: np.ndarray, rng: np.random.Generator
+    posterior: Posterior, mixture: Mixture, hyperparameters: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Scores for each draw of globals, and log weights (draw, person) that estimate p(trials | globals)."""
-    scores, offered = _draw_all(mixture.in_lanes(), len(mixture.weight), len(globals_), rng)
-    log_weights = replace(posterior, with_global_prior=False).log_density(globals_, scores) - offered
+    scores, offered = _draw_all(mixture.in_lanes(), len(mixture.weight), len(hyperparameters), rng)
+    log_weights = replace(posterior, with_hyperprior=False).log_density(hyperparameters, scores) - offered
     return scores, np.where(np.isnan(log_weights), -np.inf, log_weights)
 
 
 def log_marginals(
-    posterior: Posterior, mixture: Mixture, globals_: np.ndarray, samples: int, rng: np.random.Generator
+    posterior: Posterior,
+    mixture: Mixture,
+    hyperparameters: np.ndarray,
+    samples: int,
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Estimates (draw, person) of log p(a person's trials | globals), and their squared relative errors."""
     size = max(1, _VALUES_AT_ONCE // (samples * int(np.prod(posterior.shape))))
     estimates, errors = [], []
-    for start in range(0, len(globals_), size):
-        repeated = np.repeat(globals_[start : start + size], samples, axis=0)
+    for start in range(0, len(hyperparameters), size):
+        repeated = np.repeat(hyperparameters[start : start + size], samples, axis=0)
         log_weights = weighted_scores(posterior, mixture, repeated, rng)[1].reshape(
             -1, samples, posterior.shape[0]
         )

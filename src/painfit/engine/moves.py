@@ -45,7 +45,7 @@ def jump(call: Call, mixture: Mixture, position: np.ndarray, rounds: int, rng: n
 def take_position(target: Call, source: Call) -> None:
     """Turn scores into effects, or back: after its first result, `source` gives a position for `target`."""
     run_without_trials(source)
-    copy(target.globals, source.globals)
+    copy(target.hyperparameters, source.hyperparameters)
     for group in range(len(target.position)):
         size = target.position[group].size
         copy(target.position[group].reshape(-1), source.results[group].reshape(-1)[LANES : LANES + size])

@@ -17,7 +17,7 @@ class Call(NamedTuple):
     address: int
     n_people: int
     frames: np.ndarray  # (with or without trials, group, buffer): addresses
-    globals: np.ndarray  # (global,)
+    hyperparameters: np.ndarray  # (global,)
     position: np.ndarray  # (group, row, lane)
     results: np.ndarray  # (group, row, lane)
 
@@ -52,7 +52,7 @@ def run_without_trials(call: Call) -> None:
 
 @compiled
 def run_each(
-    call: Call, globals_: np.ndarray, positions: np.ndarray, buffer: np.ndarray, wanted: np.ndarray
+    call: Call, hyperparameters: np.ndarray, positions: np.ndarray, buffer: np.ndarray, wanted: np.ndarray
 ) -> np.ndarray:
     """Run at each draw of globals (draw, global) and positions (draw, person, row).
 
@@ -60,8 +60,8 @@ def run_each(
     """
     out = np.empty((len(positions), len(wanted)))
     for draw in range(len(positions)):
-        for i in range(len(call.globals)):
-            call.globals[i] = globals_[draw, i]
+        for i in range(len(call.hyperparameters)):
+            call.hyperparameters[i] = hyperparameters[draw, i]
         for person in range(call.n_people):
             for row in range(positions.shape[2]):
                 call.position[person // LANES, row, person % LANES] = positions[draw, person, row]

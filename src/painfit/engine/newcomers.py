@@ -60,17 +60,19 @@ class _Sample(NamedTuple):
 def sample_newcomers(
     cohort: Cohort,
     population: Population,
-    globals_: np.ndarray,
+    hyperparameters: np.ndarray,
     draws: int,
     smooth: Smoother,
     rng: np.random.Generator,
 ) -> Newcomers:
     """Memory grows with the cohort, so give it a few lanes' worth of people at a time."""
-    current = _approach(Posterior.without_sites(cohort, population, with_global_prior=False), globals_, rng)
+    current = _approach(
+        Posterior.without_sites(cohort, population, with_hyperprior=False), hyperparameters, rng
+    )
     shape, waiting = current.posterior.shape, np.arange(cohort.n_people)
     found = Newcomers(np.zeros((draws, shape[0]), int), np.zeros((draws, *shape)), *np.zeros((2, shape[0])))
     for size in SAMPLES:
-        sample = _sample(current, globals_, size, min(size, len(globals_)), rng)
+        sample = _sample(current, hyperparameters, size, min(size, len(hyperparameters)), rng)
         log_weights, pareto_k = smooth(np.ascontiguousarray(sample.log_weights.T))
         weights = np.exp(log_weights.T)
         # Reliable samples are pooled in proportion to their ESS. Another stands only while there is none.
@@ -88,19 +90,21 @@ def sample_newcomers(
             break
         theirs = _Sample(sample.source, sample.effects[:, failed], sample.log_weights[:, failed])
         current, waiting = (
-            _refit(current.take(failed), globals_, theirs, 4 if size < 10_000 else 16, rng)[0],
+            _refit(current.take(failed), hyperparameters, theirs, 4 if size < 10_000 else 16, rng)[0],
             waiting[failed],
         )
     return found
 
 
-def _approach(posterior: Posterior, globals_: np.ndarray, rng: np.random.Generator) -> _Proposal:
+def _approach(posterior: Posterior, hyperparameters: np.ndarray, rng: np.random.Generator) -> _Proposal:
     """Move from the prior to the posterior in steps small enough that no mode is dropped on the way."""
     *unit, n = posterior.shape
     prior = make_mixture(np.ones((*unit, 1)), np.zeros((*unit, 1, n)), np.tile(np.eye(n), (*unit, 1, 1, 1)))
     current, waiting = _Proposal(posterior, prior), np.arange(unit[0])
     for step in range(MAX_STEPS):
-        current, power = _refit(current, globals_, _sample(current, globals_, ADAPTING, 150, rng), 4, rng)
+        current, power = _refit(
+            current, hyperparameters, _sample(current, hyperparameters, ADAPTING, 150, rng), 4, rng
+        )
         if step == 0:
             everyone = current
         for whole, part in zip(everyone.arrays, current.arrays, strict=True):
@@ -112,15 +116,15 @@ def _approach(posterior: Posterior, globals_: np.ndarray, rng: np.random.Generat
 
 
 def _sample(
-    current: _Proposal, globals_: np.ndarray, size: int, sources: int, rng: np.random.Generator
+    current: _Proposal, hyperparameters: np.ndarray, size: int, sources: int, rng: np.random.Generator
 ) -> _Sample:
     """About `size` draws, at `sources` or more draws of the globals. Copies of people fill spare lanes."""
     n_people, *each = current.posterior.shape
     copies = max(1, LANES // n_people)
     copied = current.take(np.tile(np.arange(n_people), copies))
-    source = np.resize(rng.permutation(len(globals_)), max(size // copies, sources))
-    scores, log_weights = weighted_scores(*copied, globals_[source], rng)
-    effects = copied.posterior.effects(globals_[source], scores).reshape(-1, n_people, *each)
+    source = np.resize(rng.permutation(len(hyperparameters)), max(size // copies, sources))
+    scores, log_weights = weighted_scores(*copied, hyperparameters[source], rng)
+    effects = copied.posterior.effects(hyperparameters[source], scores).reshape(-1, n_people, *each)
     log_weights = log_weights.reshape(-1, n_people)
     largest = log_weights.max(axis=0)
     if not np.isfinite(largest).all():
@@ -132,10 +136,14 @@ def _sample(
 
 
 def _refit(
-    current: _Proposal, globals_: np.ndarray, sample: _Sample, components: int, rng: np.random.Generator
+    current: _Proposal,
+    hyperparameters: np.ndarray,
+    sample: _Sample,
+    components: int,
+    rng: np.random.Generator,
 ) -> tuple[_Proposal, np.ndarray]:
     """A proposal for the tempered sample, and the power that tempered each person's weights."""
-    size, drawn = len(sample.source), globals_[sample.source]
+    size, drawn = len(sample.source), hyperparameters[sample.source]
     weights, power = _tempered(sample.log_weights, min(KEPT_SHARE * size, 600))
     chosen = _resample(weights, min(size // 2, 3000), rng)
     posterior = current.posterior.with_sites_from(drawn[chosen[:40, 0]], _pick(sample.effects, chosen[:40]))

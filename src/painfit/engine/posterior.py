@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from painfit.engine import hierarchy
+from painfit.engine.approximation import site_size
 from painfit.engine.cohort import Cohort, Runner
-from painfit.engine.guess import site_size
 from painfit.engine.hierarchy import Kernel, Population
 from painfit.engine.lanes import DOUBLE, SINGLE, Precision
 
@@ -21,17 +21,17 @@ class Posterior:
     cohort: Cohort
     population: Population
     sites: np.ndarray  # (person, cell, entry)
-    with_global_prior: bool = True
+    with_hyperprior: bool = True
     precision: Precision = DOUBLE  # of the loops over trials
 
     @classmethod
     def without_sites(
-        cls, cohort: Cohort, population: Population, with_global_prior: bool = True
+        cls, cohort: Cohort, population: Population, with_hyperprior: bool = True
     ) -> "Posterior":
         """The non-centred form, in which scores are in units of the prior."""
         size = site_size(population.sizes.effects, len(population.direct))
         shape = (*cohort.covariates.shape[:2], size)
-        return cls(cohort, population, np.zeros(shape), with_global_prior)
+        return cls(cohort, population, np.zeros(shape), with_hyperprior)
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -47,57 +47,59 @@ class Posterior:
 
     def runner(self, kernel: Callable[..., Kernel], with_trials: bool = True) -> Runner:
         n = self.cohort.n_people
-        share = np.full((n, 1), self.with_global_prior / n)  # everyone carries a part of the globals' prior
+        share = np.full((n, 1), self.with_hyperprior / n)  # everyone carries a part of the globals' prior
         rows = np.hstack([share, np.concatenate([self.cohort.covariates, self.sites], axis=2).reshape(n, -1)])
         built = kernel(self.cohort.likelihood, self.population, self.precision)
         return Runner(built, self.cohort, rows, with_trials)
 
-    def as_fast_as_is_safe(self, globals_: np.ndarray, scores: np.ndarray) -> "Posterior":
+    def as_fast_as_is_safe(self, hyperparameters: np.ndarray, scores: np.ndarray) -> "Posterior":
         """In single precision, which is twice as fast, if that gives the same densities at these points."""
         single, double = (replace(self, precision=precision) for precision in (SINGLE, DOUBLE))
-        rough, exact = (posterior.log_density(globals_, scores) for posterior in (single, double))
+        rough, exact = (posterior.log_density(hyperparameters, scores) for posterior in (single, double))
         best = np.max(exact, axis=0, where=np.isfinite(exact), initial=-np.inf)
         with np.errstate(invalid="ignore"):  # where a person is far less likely, the error may be larger
             errors = np.fmin(np.abs(rough - exact) / (1 + (best - exact) / 100), 1.0)
         errors[~np.isfinite(rough) & ~np.isfinite(exact)] = 0.0
         return single if errors.mean(axis=0).max() <= ROUNDING else double
 
-    def log_density(self, globals_: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    def log_density(self, hyperparameters: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Each person's term (draw, person)."""
-        return self.runner(hierarchy.density_kernel).results(globals_, scores, slice(1))[..., 0]
+        return self.runner(hierarchy.density_kernel).results(hyperparameters, scores, slice(1))[..., 0]
 
-    def gradient(self, globals_: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def gradient(self, hyperparameters: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         results, n = (
-            self.runner(hierarchy.gradient_kernel).results(globals_, scores, slice(1, None)),
-            globals_.shape[1],
+            self.runner(hierarchy.gradient_kernel).results(hyperparameters, scores, slice(1, None)),
+            hyperparameters.shape[1],
         )
         return results[..., :n].sum(axis=1), results[..., n:].reshape(scores.shape)
 
-    def effects(self, globals_: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    def effects(self, hyperparameters: np.ndarray, scores: np.ndarray) -> np.ndarray:
         runner = self.runner(hierarchy.density_kernel, with_trials=False)
-        return runner.results(globals_, scores, slice(1, None)).reshape(scores.shape)
+        return runner.results(hyperparameters, scores, slice(1, None)).reshape(scores.shape)
 
-    def scores(self, globals_: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    def scores(self, hyperparameters: np.ndarray, effects: np.ndarray) -> np.ndarray:
         runner = self.runner(hierarchy.centred_kernel, with_trials=False)
-        return runner.results(globals_, effects, slice(1, 1 + effects[0, 0].size)).reshape(effects.shape)
+        return runner.results(hyperparameters, effects, slice(1, 1 + effects[0, 0].size)).reshape(
+            effects.shape
+        )
 
-    def with_sites_from(self, globals_: np.ndarray, effects: np.ndarray) -> "Posterior":
+    def with_sites_from(self, hyperparameters: np.ndarray, effects: np.ndarray) -> "Posterior":
         """Give each site the likelihood's mean slope and curvature over these draws."""
         runner, n, nudge = self.runner(hierarchy.likelihood_kernel), self.shape[2], 1e-3
         direct = list(self.population.direct)
 
-        def slope(global_step: np.ndarray | float = 0.0, step: np.ndarray | float = 0.0) -> np.ndarray:
-            slopes = runner.results(globals_ + global_step, effects + step, slice(1, None))
+        def slope(hyper_step: np.ndarray | float = 0.0, step: np.ndarray | float = 0.0) -> np.ndarray:
+            slopes = runner.results(hyperparameters + hyper_step, effects + step, slice(1, None))
             return np.nan_to_num(slopes.mean(axis=0), posinf=0, neginf=0).reshape(self.shape)
 
         here = slope()
         curvature = np.stack([(here - slope(step=step)) / nudge for step in np.eye(n) * nudge], axis=-1)
         values, vectors = np.linalg.eigh((curvature + curvature.swapaxes(-1, -2)) / 2)
         precision = (vectors * np.clip(values, 0, 1e8)[..., None, :]) @ vectors.swapaxes(-1, -2)
-        changes = [(slope(step) - here) / nudge for step in np.eye(globals_.shape[1])[direct] * nudge]
+        changes = [(slope(step) - here) / nudge for step in np.eye(hyperparameters.shape[1])[direct] * nudge]
         at_zero = here + (precision @ effects.mean(axis=0)[..., None])[..., 0]
         at_zero -= sum(
-            change * globals_[:, index].mean() for change, index in zip(changes, direct, strict=True)
+            change * hyperparameters[:, index].mean() for change, index in zip(changes, direct, strict=True)
         )
         slopes = np.stack([at_zero, *changes], axis=-1).reshape(*self.shape[:2], -1)
         return replace(self, sites=np.concatenate([precision[(..., *np.tril_indices(n))], slopes], axis=-1))

@@ -29,7 +29,7 @@ WINDOWS = (0.14, 0.25, 0.4, 0.1)
 class Draws:
     """Every array starts with (chain, draw)."""
 
-    globals: np.ndarray
+    hyperparameters: np.ndarray
     effects: np.ndarray  # then (person, cell, effect)
     statistics: np.ndarray  # then STATISTICS
 
@@ -37,7 +37,7 @@ class Draws:
         return self.statistics[..., STATISTICS.index(name)]
 
     def take(self, which: slice) -> "Draws":
-        return Draws(self.globals[:, which], self.effects[:, which], self.statistics[:, which])
+        return Draws(self.hyperparameters[:, which], self.effects[:, which], self.statistics[:, which])
 
     def halved(self) -> "Draws":
         """Every second draw, still standing for all the iterations."""
@@ -54,9 +54,11 @@ class Draws:
 
     def pooled(self, at_most: int) -> tuple[np.ndarray, np.ndarray]:
         """Evenly spaced globals and effects from all chains."""
-        total = self.globals.shape[0] * self.globals.shape[1]
-        chosen = np.divmod(np.linspace(0, total - 1, min(total, at_most)).astype(int), self.globals.shape[1])
-        return self.globals[chosen], self.effects[chosen]
+        total = self.hyperparameters.shape[0] * self.hyperparameters.shape[1]
+        chosen = np.divmod(
+            np.linspace(0, total - 1, min(total, at_most)).astype(int), self.hyperparameters.shape[1]
+        )
+        return self.hyperparameters[chosen], self.effects[chosen]
 
 
 class Sampler:
@@ -67,8 +69,11 @@ class Sampler:
         rng, *self._streams = map(np.random.default_rng, seed.spawn(1 + max(chains, SCOUTS)))
         offered = _points_from_prior(posterior, len(self._streams), rng)
         self.posterior = posterior.as_fast_as_is_safe(*map(np.concatenate, offered))
-        self._globals, self._scores = _starting_points(self.posterior, *offered)
-        self._root, self._scales = 0.3 * np.eye(self._globals.shape[1]), np.ones(posterior.shape)  # metric
+        self._hyperparameters, self._scores = _starting_points(self.posterior, *offered)
+        self._root, self._scales = (
+            0.3 * np.eye(self._hyperparameters.shape[1]),
+            np.ones(posterior.shape),
+        )  # metric
         self.mixture = standard_mixture(*posterior.shape)
 
         ends = np.round(np.cumsum(SCOUTING + WINDOWS) * warmup).astype(int)
@@ -76,7 +81,7 @@ class Sampler:
         for window, length in enumerate(lengths[: len(SCOUTING)]):
             draws = self._run(length, 1, self.target, 3 + window, 2 * JUMPS)
             self.adapt(draws.take(slice(length // 2, None)))
-        self._globals, self._scores = self._globals[:chains], self._scores[:chains]
+        self._hyperparameters, self._scores = self._hyperparameters[:chains], self._scores[:chains]
         self._streams = self._streams[:chains]
         for length in lengths[len(SCOUTING) : -1]:
             self.adapt(self.tune_step(length))
@@ -88,8 +93,11 @@ class Sampler:
     def refit(self, cohort: Cohort, earlier: Draws, draws: int) -> Draws:
         """Draws for slightly changed trials. Starting from the present tuning, a short warm-up is enough."""
         other = copy(self)
-        other.posterior, other._globals = replace(self.posterior, cohort=cohort), self._globals.copy()
-        other.adapt(earlier.take(slice(None, None, max(1, earlier.globals.shape[1] // 80))))
+        other.posterior, other._hyperparameters = (
+            replace(self.posterior, cohort=cohort),
+            self._hyperparameters.copy(),
+        )
+        other.adapt(earlier.take(slice(None, None, max(1, earlier.hyperparameters.shape[1] // 80))))
         other.adapt(other.sample(40))
         other.tune_step(15)
         return other.sample(draws)
@@ -99,23 +107,25 @@ class Sampler:
 
     def adapt(self, draws: Draws) -> None:
         """Refit the sites, the metric and the jumps to these draws."""
-        current = self.posterior.effects(self._globals, self._scores)
+        current = self.posterior.effects(self._hyperparameters, self._scores)
         self.posterior = posterior = self.posterior.with_sites_from(*draws.pooled(60))
-        self._scores = posterior.scores(self._globals, current)
-        globals_, effects = draws.pooled(1000)
-        scores = posterior.scores(globals_, effects)
+        self._scores = posterior.scores(self._hyperparameters, current)
+        hyperparameters, effects = draws.pooled(1000)
+        scores = posterior.scores(hyperparameters, effects)
         if posterior.precision == SINGLE:
-            self.posterior = posterior = posterior.as_fast_as_is_safe(globals_[::15], scores[::15])
+            self.posterior = posterior = posterior.as_fast_as_is_safe(hyperparameters[::15], scores[::15])
         every = -(-len(scores) // 400)
-        global_slopes, slopes = map(np.nan_to_num, posterior.gradient(globals_[::every], scores[::every]))
+        hyper_gradients, slopes = map(
+            np.nan_to_num, posterior.gradient(hyperparameters[::every], scores[::every])
+        )
         # Halfway between the spread of the draws and the curvature that they meet.
         damping = 5 / len(scores)
         self._scales = ((scores.var(axis=0) + damping) / (slopes.var(axis=0) + damping)) ** 0.25
-        self._root = np.ascontiguousarray(_balanced_root(globals_, global_slopes))
+        self._root = np.ascontiguousarray(_balanced_root(hyperparameters, hyper_gradients))
         self.mixture = proposal(scores)
 
     def _run(self, length: int, thinning: int, target: float, max_depth: int, jumps: int) -> Draws:
-        (order, posterior), n = self.posterior.seated(), self._globals.shape[1]
+        (order, posterior), n = self.posterior.seated(), self._hyperparameters.shape[1]
         n_people, n_cells, n_effects = posterior.shape
         places = n + lane_indices(n_people, n_cells * n_effects).reshape(posterior.shape)[np.argsort(order)]
 
@@ -129,17 +139,17 @@ class Sampler:
 
         def run_chain(chain: int) -> tuple:
             calls = Calls(*(runner.call for runner in runners[chain]))
-            position = np.append(self._globals[chain], in_lanes(self._scores[chain]))
+            position = np.append(self._hyperparameters[chain], in_lanes(self._scores[chain]))
             visited, statistics = np.zeros((length, len(position))), np.zeros((length, len(STATISTICS)))
             rng = self._streams[chain]
             step = advance(calls, metric, mixture, plan, position, visited, statistics, stop_flag(), rng)
-            self._globals[chain], self._scores[chain] = position[:n], position[places]
+            self._hyperparameters[chain], self._scores[chain] = position[:n], position[places]
             return visited[:, :n], visited[:, places], statistics, step
 
         chains = in_threads(run_chain, range(len(self._streams)))
-        globals_, effects, statistics, steps = map(np.stack, zip(*chains, strict=True))
+        hyperparameters, effects, statistics, steps = map(np.stack, zip(*chains, strict=True))
         self.step = float(np.exp(np.log(steps).mean()))
-        draws = Draws(globals_, effects, statistics)
+        draws = Draws(hyperparameters, effects, statistics)
         if target and length >= NUTS_EVERY:
             self._length = LENGTH_SHARE * draws.statistic("n_steps")[:, NUTS_EVERY - 1 :: NUTS_EVERY].mean()
         return draws
@@ -150,22 +160,24 @@ def _points_from_prior(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Globals and scores that start with (try, chain). A chain's tries share their globals."""
     start, tries = posterior.population.start, 30
-    globals_ = start + rng.uniform(-0.5, 0.5, (chains, len(start)))
-    return np.tile(globals_, (tries, 1, 1)), rng.standard_normal((tries, chains, *posterior.shape))
+    hyperparameters = start + rng.uniform(-0.5, 0.5, (chains, len(start)))
+    return np.tile(hyperparameters, (tries, 1, 1)), rng.standard_normal((tries, chains, *posterior.shape))
 
 
 def _starting_points(
-    posterior: Posterior, globals_: np.ndarray, scores: np.ndarray
+    posterior: Posterior, hyperparameters: np.ndarray, scores: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """In each chain, each person starts at the best of their tries."""
-    density = posterior.log_density(np.concatenate(list(globals_)), np.concatenate(list(scores)))
+    density = posterior.log_density(np.concatenate(list(hyperparameters)), np.concatenate(list(scores)))
     density = np.where(np.isfinite(density), density, -np.inf).reshape(scores.shape[:3])
     if np.isinf(density.max(axis=0)).any():
         raise InputError(
             "The model gives no finite likelihood at any starting point. Check that it takes no logarithm "
             "or root of a negative number, never divides by zero, and keeps its noise above zero."
         )
-    return globals_[0], np.take_along_axis(scores, density.argmax(axis=0)[None, ..., None, None], axis=0)[0]
+    return hyperparameters[0], np.take_along_axis(
+        scores, density.argmax(axis=0)[None, ..., None, None], axis=0
+    )[0]
 
 
 def proposal(scores: np.ndarray) -> Mixture:

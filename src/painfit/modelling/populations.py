@@ -16,7 +16,7 @@ Conditional = tuple[Value, Value, Callable[[Value], Value]]  # a rough centre an
 
 
 class Sizes(NamedTuple):
-    globals: int
+    hyperparameters: int
     cells: int
     effects: int
     covariates: int
@@ -82,10 +82,10 @@ class StudentPopulation:
         """Wide groups, so that at first each person is free to find their own best fit."""
         return np.array([float(role == "scale") for _, role in self.roles])
 
-    def log_priors(self, globals_: Sequence[Value]) -> list[Value]:
+    def log_priors(self, hyperparameters: Sequence[Value]) -> list[Value]:
         """Locations and slopes are normal, scales half-normal, and correlations uniform."""
         terms = []
-        for (_, role), x in zip(self.roles, globals_, strict=True):
+        for (_, role), x in zip(self.roles, hyperparameters, strict=True):
             if role == "scale":
                 terms.append(normal_log_density(softplus(x)) + log_logistic(x))
             else:
@@ -98,10 +98,10 @@ class StudentPopulation:
     def direct(self) -> list[int]:
         return [index for index, (p, _) in enumerate(self.roles) if p.shared]
 
-    def log_prior(self, globals_: Sequence[Value]) -> Value:
-        return sum(self.log_priors(globals_))
+    def log_prior(self, hyperparameters: Sequence[Value]) -> Value:
+        return sum(self.log_priors(hyperparameters))
 
-    def sample_globals(self, rng: np.random.Generator, count: int) -> np.ndarray:
+    def sample_hyperparameters(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """Draws (draw, global) from the prior."""
         draws = rng.standard_normal((count, len(self.roles)))
         for column, (_, role) in zip(draws.T, self.roles, strict=True):
@@ -109,7 +109,7 @@ class StudentPopulation:
                 column[:] = np.log(np.expm1(np.abs(column))) if role == "scale" else rng.logistic(size=count)
         return draws
 
-    def groups(self, globals_: Sequence[Value]) -> list[Group]:
+    def groups(self, hyperparameters: Sequence[Value]) -> list[Group]:
         groups, each = [], 2 + self.n_covariates + (self.n_cells > 1)
         for index, parameter in enumerate(self.varying):
             centre, width = parameter.prior
@@ -117,7 +117,7 @@ class StudentPopulation:
             if not self.pooled:
                 groups.append(Group(centre, math.hypot(width, spread)))
                 continue
-            location, scale, *rest = globals_[index * each : (index + 1) * each]
+            location, scale, *rest = hyperparameters[index * each : (index + 1) * each]
             lowest = -1 / max(self.n_cells - 1, 1)
             correlation = (
                 lowest + (1 - lowest) * np.exp(log_logistic(rest.pop())) if self.n_cells > 1 else 0.0
@@ -128,13 +128,13 @@ class StudentPopulation:
 
     def conditional(
         self,
-        globals_: Sequence[Value],
+        hyperparameters: Sequence[Value],
         covariates: Sequence[Sequence[Value]],
         earlier: Sequence[Sequence[Value]],
     ) -> list[Conditional]:
         n = len(earlier)
         conditionals: list[Conditional] = []
-        for index, group in enumerate(self.groups(globals_)):
+        for index, group in enumerate(self.groups(hyperparameters)):
             means = [
                 group.location + sum(b * x for b, x in zip(group.slopes, row, strict=False))
                 for row in covariates
@@ -149,21 +149,21 @@ class StudentPopulation:
             conditionals.append((centre, 1.2 * scale, partial(_student, centre, scale, DEGREES + n)))
         return conditionals
 
-    def parameters(self, globals_: Sequence[Value], effects: Sequence[Value]) -> list[Value]:
+    def parameters(self, hyperparameters: Sequence[Value], effects: Sequence[Value]) -> list[Value]:
         links = {p.name: effect for p, effect in zip(self.varying, effects, strict=True)}
-        for p, x in zip(self.shared, globals_[len(self.roles) - len(self.shared) :], strict=True):
+        for p, x in zip(self.shared, hyperparameters[len(self.roles) - len(self.shared) :], strict=True):
             links[p.name] = p.prior[0] + p.prior[1] * x
         return [p.from_link(links[p.name]) if p.fixed is None else p.fixed for p in self.all_parameters]
 
     def effects_at(
-        self, globals_: Sequence[Value], covariates: Sequence[Value], deviates: Sequence[Value]
+        self, hyperparameters: Sequence[Value], covariates: Sequence[Value], deviates: Sequence[Value]
     ) -> list[Value]:
         """The effects of a person who lies these standard deviates from the centre."""
         return [
             group.location
             + sum(b * x for b, x in zip(group.slopes, covariates, strict=False))
             + group.scale * deviate
-            for group, deviate in zip(self.groups(globals_), deviates, strict=True)
+            for group, deviate in zip(self.groups(hyperparameters), deviates, strict=True)
         ]
 
     def sample_deviates(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -202,18 +202,18 @@ class PublishedPopulation:
         ]
         return np.ravel([(0.0, np.log(value)) for value in typical])
 
-    def groups(self, globals_: Sequence[Value]) -> list[Group]:
-        triples = zip(self._shares, globals_[::2], globals_[1::2], strict=True)
+    def groups(self, hyperparameters: Sequence[Value]) -> list[Group]:
+        triples = zip(self._shares, hyperparameters[::2], hyperparameters[1::2], strict=True)
         return [Group(mu if is_share else softplus(mu), np.exp(sigma)) for is_share, mu, sigma in triples]
 
     @property
     def direct(self) -> list[int]:
         return [2 * index for index, is_share in enumerate(self._shares) if not is_share]
 
-    def log_prior(self, globals_: Sequence[Value]) -> Value:
+    def log_prior(self, hyperparameters: Sequence[Value]) -> Value:
         terms = []
-        for index, group in enumerate(self.groups(globals_)):
-            mu, sigma = globals_[2 * index : 2 * index + 2]
+        for index, group in enumerate(self.groups(hyperparameters)):
+            mu, sigma = hyperparameters[2 * index : 2 * index + 2]
             terms.append(
                 normal_log_density(group.location) + (0.0 if self._shares[index] else log_logistic(mu))
             )
@@ -221,7 +221,7 @@ class PublishedPopulation:
         return sum(terms)
 
     def conditional(
-        self, globals_: Sequence[Value], covariates: Sequence, earlier: Sequence
+        self, hyperparameters: Sequence[Value], covariates: Sequence, earlier: Sequence
     ) -> list[Conditional]:
         def one(is_share: bool, mu: Value, sigma: Value) -> Conditional:
             if is_share:
@@ -230,23 +230,23 @@ class PublishedPopulation:
 
         return [
             one(is_share, *group[:2])
-            for is_share, group in zip(self._shares, self.groups(globals_), strict=True)
+            for is_share, group in zip(self._shares, self.groups(hyperparameters), strict=True)
         ]
 
-    def parameters(self, globals_: Sequence[Value], effects: Sequence[Value]) -> list[Value]:
+    def parameters(self, hyperparameters: Sequence[Value], effects: Sequence[Value]) -> list[Value]:
         return [
             1 / (1 + np.exp(np.minimum(-0.07056 * x**3 - 1.5976 * x, 200.0)))
             if is_share
             else group.location + np.exp(x)
-            for is_share, group, x in zip(self._shares, self.groups(globals_), effects, strict=True)
+            for is_share, group, x in zip(self._shares, self.groups(hyperparameters), effects, strict=True)
         ]
 
     def effects_at(
-        self, globals_: Sequence[Value], covariates: Sequence[Value], deviates: Sequence[Value]
+        self, hyperparameters: Sequence[Value], covariates: Sequence[Value], deviates: Sequence[Value]
     ) -> list[Value]:
         return [
             group.location + group.scale * z if is_share else np.log(group.scale * z)
-            for is_share, group, z in zip(self._shares, self.groups(globals_), deviates, strict=True)
+            for is_share, group, z in zip(self._shares, self.groups(hyperparameters), deviates, strict=True)
         ]
 
     def sample_deviates(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

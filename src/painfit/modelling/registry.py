@@ -23,6 +23,7 @@ DEFAULTS = {
 RIVALS = (sequence.VKF, cue.CUE_FADING, learned_cue.FADING)
 MODELS = {model.name: model for family in (*DEFAULTS.values(), RIVALS) for model in family}
 PUBLISHED = {"sequence": DEFAULTS["sequence"], "cue": DEFAULTS["cue"][:4]}
+USUAL = {"cue": cue.CUE_TRAIT, "sequence": sequence.ERL, "learned-cue": learned_cue.RL}
 
 Choice = tuple[Model, bool]  # a model, and whether it gets the habituation term
 

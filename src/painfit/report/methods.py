@@ -12,7 +12,7 @@ from painfit.modelling.responses import RESPONSES
 from painfit.report.parts import METHODS, Bullets, Heading, Part, Section, Table
 from painfit.report.references import cited
 from painfit.report.words import joined, shown, spoken
-from painfit.studies.fitting import MAX_DIVERGENT, MAX_RHAT, MIN_ESS
+from painfit.studies.fitting.sampling import MAX_DIVERGENT, MAX_RHAT, MIN_ESS
 
 Record = Mapping[str, Any]  # one of manifest["fits"]
 

@@ -13,7 +13,17 @@ import pandas as pd
 from painfit.report.drawing import as_svg
 from painfit.report.parts import METHODS, Bullets, Document, Heading, Picture
 from painfit.report.words import shown
-from painfit.studies.results import Results, safe_file_name
+from painfit.studies.storage.results import Results, safe_file_name
+
+# The module whose `document` function makes each command's report. Only the one needed is imported.
+_DOCUMENTS = {
+    "fit": "fitting.document",
+    "reliability": "reliability.document",
+    "score": "scoring.document",
+    "subgroups": "scoring.subgroups",
+    "recover": "planning.recovery",
+    "power": "planning.power",
+}
 
 
 @dataclass(frozen=True)
@@ -40,8 +50,7 @@ class Report:
 
 
 def build_report(results: Results) -> Report:
-    """Each command's report is the `document` function of the module named after it."""
-    module = import_module(f"painfit.report.{results.manifest['command']}_report")
+    module = import_module(f"painfit.report.{_DOCUMENTS[results.manifest['command']]}")
     return render(module.document(results))
 
 

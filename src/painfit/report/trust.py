@@ -7,7 +7,7 @@ import pandas as pd
 from painfit.data.trials import counted
 from painfit.report.parts import Bullets, Notice, Part, Section
 from painfit.report.words import as_headings, columns_before, joined, shown, spoken, table
-from painfit.studies.results import Results
+from painfit.studies.storage.results import Results
 
 RARE = 0.05  # a predictive check fails below this p
 MANY_FAILURES = 0.15  # three times what chance allows

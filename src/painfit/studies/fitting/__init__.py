@@ -1,0 +1,1 @@
+"""Fit models to trials, check them and compare them. Every other job builds on this one."""

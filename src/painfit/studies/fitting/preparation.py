@@ -1,0 +1,238 @@
+"""Put a study on the models' scale of 0 to 100, and join each model to its trials."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from painfit.analysis.scaling import scaled_stimulus, two_step_scaling
+from painfit.data.trials import Trials, block_keys, listed
+from painfit.engine.cohort import Cohort
+from painfit.errors import InputError
+from painfit.modelling.cue import CUE_MIXTURE, CUE_PRECISION, CUE_SPREAD, SPREAD_SHIFT
+from painfit.modelling.observer import Observer
+from painfit.modelling.parameter import Parameter, unit_map
+from painfit.modelling.populations import Population, PublishedPopulation, StudentPopulation
+from painfit.modelling.registry import PUBLISHED, Choice
+from painfit.modelling.responses import RESPONSES
+from painfit.studies.fitting.effects import Design, level_order
+from painfit.studies.fitting.settings import Settings
+
+MAX_CUES = 6
+FEWEST_TO_POOL = 3
+WEAK_PRIOR = 3.0  # how much wider than the default the priors of the published cued analysis are
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """Trials, and beside them the columns that models read."""
+
+    trials: Trials
+    columns: pd.DataFrame
+    scaling: str
+    stimulus_sd: float  # what a z-score of 1 is in the stimulus's own units
+    cue_directions: dict[str, float]
+
+    def take(self, rows: np.ndarray) -> "Scaled":
+        return replace(
+            self, trials=replace(self.trials, table=self.trials.table[rows]), columns=self.columns[rows]
+        )
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One model with one set of trials."""
+
+    observer: Observer
+    population: Population
+    design: Design
+    scaled: Scaled
+    cohort: Cohort
+    rows: np.ndarray  # the table row (by position) of each of the cohort's trials
+
+    @property
+    def rating_range(self) -> tuple[float, float]:
+        return self.scaled.trials.rating_range
+
+
+def scale_trials(
+    trials: Trials,
+    scaling: str,
+    stimulus_sd: float | None = None,
+    cue_directions: dict[str, float] | None = None,
+) -> Scaled:
+    """The last two arguments carry an earlier study's scale over to new people."""
+    table, (low, high) = trials.table, trials.rating_range
+    columns = pd.DataFrame({"predicts": table["response_type"].eq("prediction")}, dtype=float)
+    for name in ("rating", "expectation"):
+        if name in table:
+            values = (table[name] - low) / (high - low) * 100
+            columns[name], columns[f"has_{name}"] = values.fillna(50.0), values.notna() * 1.0
+            columns[f"{name}_end"] = (table[name] >= high) * 1.0 - (table[name] <= low)
+    if "confidence" in table:  # a missing confidence is taken to be the person's usual one
+        usual = (
+            table.groupby("participant")["confidence"].transform("mean").fillna(table["confidence"].mean())
+        )
+        columns["confidence"] = table["confidence"].fillna(usual)
+
+    centred = table["stimulus"] - table.groupby("participant")["stimulus"].transform("mean")
+    stimulus_sd = stimulus_sd or float(np.sqrt((centred**2).mean()))
+    if scaling == "model":
+        columns["stimulus"] = centred / stimulus_sd if stimulus_sd > 1e-12 else 0.0
+    elif scaling == "two-step":
+        origin = table["stimulus"].min()  # level 1 in the paper
+        lines = two_step_scaling(table.assign(rating=table["rating"] - low), origin)
+        columns["stimulus"] = scaled_stimulus(table, lines, origin) * 100 / (high - low)
+    else:
+        zero, full = trials.stimulus_range or trials.rating_range
+        for name in {"stimulus", "cue_mean"} & set(table):
+            columns[name] = (table[name] - zero) / (full - zero) * 100
+        if "cue_sd" in table:
+            columns["cue_sd"] = table["cue_sd"] / abs(full - zero) * 100
+
+    if trials.task == "learned-cue":
+        cue_directions = cue_directions or _cue_directions(table)
+        if unknown := set(table["cue"]) - set(cue_directions):
+            raise InputError(
+                f"Column 'cue' has {listed(sorted(unknown))}, but only {listed(cue_directions)} are known."
+            )
+        columns["cue_direction"] = table["cue"].map(cue_directions).astype(float)
+        for label in cue_directions:
+            columns[f"shows {label}"] = table["cue"].eq(label) * 1.0
+    return Scaled(trials, columns, scaling, stimulus_sd, cue_directions or {})
+
+
+def _cue_directions(table: pd.DataFrame) -> dict[str, float]:
+    """+1 for a cue that stands for more pain than the others, and -1 for less."""
+    cues = sorted(table["cue"].unique(), key=level_order)
+    if len(cues) > MAX_CUES:
+        raise InputError(
+            f"Column 'cue' has {len(cues)} labels ({listed(cues)}); the limit is {MAX_CUES}. "
+            "Map them to categories such as low and high in study.toml."
+        )
+    named = {cue: float(("high" in cue.lower()) - ("low" in cue.lower())) for cue in cues}
+    if set(named.values()) >= {-1.0, 1.0}:
+        return named
+    evidence = next(
+        name for name in ("expectation", "rating", "stimulus") if name in table and table[name].notna().any()
+    )
+    means = table.groupby("cue")[evidence].mean()
+    return {cue: float(np.nan_to_num(np.sign(means[cue] - means.mean()))) for cue in cues}
+
+
+def make_observers(choices: Sequence[Choice], scaled: Scaled, settings: Settings) -> list[Observer]:
+    task, observers = scaled.trials.task, []
+    if task == "cue" and scaled.trials.table["cue_sd"].nunique() == 1:
+        choices = _without_spread(choices, scaled.trials, chosen=bool(settings.models))
+    for model, habituation in choices:
+        if settings.published and (habituation or (model not in PUBLISHED[task] and task != "cue")):
+            raise InputError(
+                f"The papers have no such model as {model.name!r} here. Leave out --method published."
+            )
+        observer = Observer(
+            (model.published or model) if settings.published else model,
+            RESPONSES[str(settings.response)],
+            scaling=scaled.scaling == "model",
+            habituation=habituation,
+            confidence="confidence" in scaled.columns and not (settings.published and task == "cue"),
+            expectation_ratings="expectation" in scaled.columns and task != "cue" and not settings.published,
+            cues=tuple(scaled.cue_directions),
+            factorised=settings.published and task == "cue",
+        )
+        changed = [_customised(p, settings, scaled.trials.rating_range) for p in observer.parameters]
+        observers.append(
+            replace(observer, overrides=tuple(p for p in changed if p not in observer.parameters))
+        )
+    known = dict.fromkeys(name for o in observers for p in o.parameters for name in (p.name, _stem(p.name)))
+    for name in {*settings.priors, *settings.fix, *settings.share} - set(known):
+        raise InputError(
+            f"None of the chosen models has a parameter {name!r}. They have: {', '.join(known)}."
+        )
+    return observers
+
+
+def _without_spread(choices: Sequence[Choice], trials: Trials, chosen: bool) -> list[Choice]:
+    """When all cues have one spread, nothing can show what spread does.
+
+    Models that differ from a simpler one only in that are left out, and elsewhere it is held at no effect.
+    """
+    spread = trials.table["cue_sd"].iloc[0]
+    needless = (CUE_SPREAD, CUE_PRECISION, *[CUE_MIXTURE] * bool(spread == 0))
+    kept = []
+    for model, habituation in choices:
+        if model in needless and chosen:
+            raise InputError(
+                f"{trials.source}: every cue has the same spread (SD {spread:g}), so {model.name!r}, "
+                "which is about the effect of spread, cannot be estimated. Fit cue or cue-trait instead."
+            )
+        if model not in needless:
+            held = [replace(p, fixed=0.0) if p == SPREAD_SHIFT else p for p in model.parameters]
+            kept.append((replace(model, parameters=tuple(held)), habituation))
+    return kept
+
+
+def _stem(name: str) -> str:
+    return name.partition("[")[0]
+
+
+def _customised(parameter: Parameter, settings: Settings, rating_range: tuple[float, float]) -> Parameter:
+    """Apply the user's priors and constraints, which are stated in the study's own units."""
+    offset, factor = unit_map(parameter.unit, rating_range)
+    try:
+        for name in dict.fromkeys((_stem(parameter.name), parameter.name)):
+            if name in settings.priors:
+                low, high, *spread = map(float, settings.priors[name])
+                typical = ((low - offset) / factor, (high - offset) / factor)
+                parameter = replace(
+                    parameter, typical=typical, spread=spread[0] if spread else parameter.spread
+                )
+            if name in settings.fix:
+                parameter = replace(parameter, fixed=(float(settings.fix[name]) - offset) / factor)
+            if name in settings.share:
+                parameter = replace(parameter, shared=True)
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"For {parameter.name!r}, give a prior as two numbers (low, high), and a fixed value as one."
+        ) from error
+    return replace(parameter, spread=WEAK_PRIOR) if settings.published else parameter
+
+
+def make_population(observer: Observer, design: Design, published: bool) -> Population:
+    if published and not observer.factorised:
+        return PublishedPopulation(observer.parameters)
+    pooled = not published and len(design.people) >= FEWEST_TO_POOL
+    if not pooled and design.coding.terms:
+        raise InputError(f"--effects needs at least {FEWEST_TO_POOL} people; there are {len(design.people)}.")
+    population = StudentPopulation(observer.parameters, len(design.cells), len(design.coding.terms), pooled)
+    if not population.varying:
+        raise InputError(f"Every parameter of {observer.name!r} is fixed or shared. Leave at least one free.")
+    return population
+
+
+def make_problem(observer: Observer, population: Population, design: Design, scaled: Scaled) -> Problem:
+    table, columns = scaled.trials.table, scaled.columns
+    blocks = table.groupby(block_keys(table), sort=False)
+    order, size = blocks.cumcount().to_numpy(), blocks["stimulus"].transform("size").to_numpy()
+    rated = columns["has_rating"].to_numpy()
+    made = {
+        "counts": np.maximum(rated, columns["has_expectation"]) if observer.rates_expectations else rated,
+        "starts_block": order == 0,
+        "block_position": (order + 0.5) / size - 0.5,
+    }
+    values = np.empty((len(table), len(observer.columns)))
+    for index, name in enumerate(observer.columns):
+        source = next((source for source in (made, columns, table) if name in source), None)
+        if source is None or (
+            source is table and not np.isfinite(pd.to_numeric(table[name], errors="coerce")).all()
+        ):
+            raise InputError(
+                f"Model {observer.name!r} reads trial.{name}, so the table needs a column {name!r} "
+                "with a number on every row."
+            )
+        values[:, index] = source[name]
+    rows = np.lexsort((design.cell, design.person))
+    cohort = Cohort(observer, values[rows], design.person[rows], design.cell[rows], design.covariates)
+    return Problem(observer, population, design, scaled, cohort, rows)

@@ -1,0 +1,1 @@
+"""The two papers' analyses that go beyond fitting."""

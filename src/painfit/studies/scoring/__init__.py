@@ -1,0 +1,1 @@
+"""Norms, new people against them, change and subgroups."""

@@ -1,0 +1,176 @@
+"""A reference group: what earlier fits learned about a population, and nothing about anyone in it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from painfit.data.trials import listed
+from painfit.data.writing import read_written_table
+from painfit.errors import InputError
+from painfit.modelling.registry import HABITUATION, find_models
+from painfit.studies.fitting.comparison import preferred_model
+from painfit.studies.fitting.effects import as_text
+from painfit.studies.fitting.preparation import FEWEST_TO_POOL
+from painfit.studies.scoring.norms_file import read_norms_file
+from painfit.studies.storage.results import Results, read_manifest
+
+KEPT_DRAWS = 1000
+DECIMALS = 4  # globals are in units of their prior, so this is far below any posterior's width
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Norms:
+    """A record for each model and level of `by`. Its "draws" are the globals (draw, global)."""
+
+    by: str | None
+    preferred: str | None
+    records: list[Record]
+
+    def __repr__(self) -> str:
+        first = self.records[0]
+        return f"<painfit norms for the {first['task']} task: {listed(self.models)}>"
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(record["model"] for record in self.records))
+
+
+NormsSource = str | Path | Results | Norms
+
+
+def model_names(models: Sequence[Any] | None) -> list[str]:
+    """The names that these models, files or names have in results. Only a .py file is run."""
+    names = []
+    for item in models or []:
+        if isinstance(item, str) and not item.removesuffix(HABITUATION).endswith(".py"):
+            names.append(item)
+        else:
+            names += [model.name + HABITUATION * habituation for model, habituation in find_models(item)]
+    return names
+
+
+def choose_models(available: Sequence[str], preferred: str | None, wanted: Sequence[str]) -> list[str]:
+    """The `wanted` models as the results spell them, or else the preferred one."""
+    if not wanted and preferred is None:
+        raise InputError(
+            f"These results hold several models ({listed(available)}) and no comparison of them. "
+            "Choose one with --models."
+        )
+    known = {name.lower(): name for name in available}
+    if unknown := [name for name in wanted if name.lower() not in known]:
+        raise InputError(
+            f"The reference group was not fitted with {listed(unknown)}. Choose from {listed(available, 20)}."
+        )
+    return list(dict.fromkeys(known[name.lower()] for name in wanted)) or [str(preferred)]
+
+
+def main_fits(manifest: Mapping[str, Any]) -> dict[str, Record]:
+    """A folder's fits by file name. Of a reliability analysis, those that have all the visits."""
+    return {
+        name: record
+        for name, record in manifest["fits"].items()
+        if record.get("estimator", "joint") == "joint"
+    }
+
+
+def read_norms(source: NormsSource, models: Sequence[str] | None) -> Norms:
+    """The norms for these models: the preferred one if the list is empty, and all if it is None."""
+
+    def chosen(available: list[str], preferred: str | None) -> list[str]:
+        return available if models is None else choose_models(available, preferred, models)
+
+    if isinstance(source, Results):
+        return _from_fits(source.manifest, source.tables.get, _stored_draws(source), chosen)
+    if not isinstance(source, Norms):
+        if not isinstance(source, str | Path) or not Path(source).exists():
+            raise InputError(
+                f"There are no norms at {str(source)[:200]}. Give the output folder of `painfit fit` or "
+                "`painfit reliability`, or a file from `painfit norms`."
+            )
+        if Path(source).is_dir():
+            return _from_folder(Path(source), chosen)
+        source = Norms(**read_norms_file(Path(source)))
+    names = chosen(source.models, source.preferred)
+    return replace(source, records=[r for name in names for r in source.records if r["model"] == name])
+
+
+def _stored_draws(results: Results) -> Callable[[str], np.ndarray]:
+    return lambda name: results.fits.data[name]["unconstrained_posterior"]["globals"][1]
+
+
+def _from_folder(folder: Path, chosen: Callable) -> Norms:
+    """Reads only what is needed: a whole folder takes longer to load than a person takes to score."""
+    import h5py
+
+    def table(name: str) -> pd.DataFrame | None:
+        return read_written_table(folder / f"{name}.csv") if name in manifest["tables"] else None
+
+    def draws(name: str) -> np.ndarray:
+        with h5py.File(folder / "fits" / f"{name}.nc") as file:
+            return file["unconstrained_posterior/globals"][()]
+
+    manifest = read_manifest(folder)
+    try:
+        return _from_fits(manifest, table, draws, chosen)
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{folder} has a missing or damaged file ({error}). Restore it, or fit the reference group again."
+        ) from error
+
+
+def _from_fits(manifest: Mapping[str, Any], table: Callable, draws: Callable, chosen: Callable) -> Norms:
+    if manifest["command"] not in ("fit", "reliability") or not manifest.get("fits"):
+        raise InputError(
+            f"These are results of `painfit {manifest['command']}` with no fitted group. Norms come from "
+            "`painfit fit`, or from `painfit reliability` on trials."
+        )
+    fits = {n: r for n, r in main_fits(manifest).items() if r["pooled"] and r["n_people"] >= FEWEST_TO_POOL}
+    if not fits:
+        raise InputError(
+            "These results describe each person on their own, so they have no group to compare with. That is "
+            f"so with under {FEWEST_TO_POOL} people, and with --method published for the cued task or for "
+            "reliability. Fit a larger group, with the default method."
+        )
+    available = list(dict.fromkeys(record["model"] for record in fits.values()))
+    preferred = preferred_model(available, table("comparison"))
+    converged = dict(zip(manifest["fits"], table("diagnostics")["converged"], strict=True))
+    data, by, records = table("data"), manifest["settings"]["by"], []
+    for model in chosen(available, preferred):
+        for name, record in fits.items():
+            if record["model"] == model:
+                own = {"converged": bool(converged[name]), "draws": _thinned(draws(name))}
+                records.append(record | _group_facts(data, record, by) | own)
+    return Norms(by, preferred, records)
+
+
+def _thinned(draws: np.ndarray) -> np.ndarray:
+    pooled = np.concatenate(list(draws))
+    return pooled[np.linspace(0, len(pooled) - 1, min(len(pooled), KEPT_DRAWS)).astype(int)].round(DECIMALS)
+
+
+def _group_facts(data: pd.DataFrame, record: Record, by: str | None) -> Record:
+    """Averages and counts over the group. Cells lose their labels, which could be dates of visits."""
+    keys = dict.fromkeys(("participant", "session", by, *record["cells"]))
+    visits = data.groupby([name for name in keys if name in data])
+    categories = {
+        tuple(name for name, level in factors if level is not None)
+        for factors in record["coding"]["terms"].values()
+    }
+    sizes = [
+        data.groupby([as_text(data[name]) for name in names])["participant"].nunique().min()
+        for names in categories - {()}
+    ]
+    return {
+        "cells": {name: list(range(len(labels))) for name, labels in record["cells"].items()},
+        "usual_ratings": round(visits["rating"].count().mean()),
+        "usual_confidence": round(float(data["confidence"].mean()), 2) if record["confidence"] else None,
+        "smallest_category": int(min([record["n_people"], *sizes])),
+    }

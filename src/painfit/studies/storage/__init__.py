@@ -1,0 +1,1 @@
+"""Output folders, and the records in them."""

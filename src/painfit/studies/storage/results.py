@@ -1,0 +1,174 @@
+"""What a job produces, and the output folder that holds it."""
+
+import hashlib
+import json
+import os
+import platform
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from painfit.data.writing import read_written_table, write_table
+from painfit.errors import InputError
+from painfit.studies.storage.posterior_files import Fits, read_groups, write_groups
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+REPLICATES = "replicates"  # the folder in which a long run keeps its finished parts, with their own manifest
+_PARTIAL = ".partial-"
+_PACKAGES = ("painfit", "numpy", "pandas", "numba", "llvmlite", "xarray")
+
+
+@dataclass(eq=False, repr=False)
+class Results:
+    """Each table is `<name>.csv` in the folder and an attribute here. Each fit is `fits/<name>.nc`."""
+
+    manifest: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
+    fits: Fits = field(default_factory=Fits)
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        tables = self.__dict__.get("tables", {})
+        if name not in tables:
+            raise AttributeError(f"These results have no table {name!r}. They have: {', '.join(tables)}.")
+        return tables[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def __repr__(self) -> str:
+        return f"<painfit {self.manifest['command']} results: {', '.join(self.tables)}>"
+
+    @property
+    def converged(self) -> bool:
+        """In simulated studies, a rival of the true model need only have run."""
+        fits = self.tables.get("diagnostics")
+        if fits is not None and "true_model" in fits:
+            fits = fits[fits["failed"] | (fits["model"] == fits["true_model"])]
+        return fits is None or bool(fits["converged"].all())
+
+
+def start_manifest(command: str, data: pd.DataFrame | None, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a manifest that says which job this is. A job adds what its report needs."""
+    digest = (
+        None
+        if data is None
+        else hashlib.sha256(pd.util.hash_pandas_object(data, index=False).to_numpy().tobytes())
+    )
+    return {
+        "format_version": FORMAT_VERSION,
+        "command": command,
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
+        "data_hash": digest and digest.hexdigest(),
+        "seed": settings.get("seed"),
+        "settings": json.loads(_to_json(settings)),
+    }
+
+
+def check_folder(out: str | Path, manifest: Mapping[str, Any]) -> None:
+    """Refuse a folder that holds anything but an earlier run of this very job."""
+    folder = Path(out)
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(
+            f"Cannot write to {folder}: {existing} is not a folder that you may change. Choose another --out."
+        )
+    if folder.exists() and any(
+        not path.name.startswith((_PARTIAL, ".DS_Store")) for path in folder.iterdir()
+    ):
+        with suppress(InputError):
+            earlier = read_manifest(folder if (folder / MANIFEST).exists() else folder / REPLICATES)
+            if all(
+                earlier.get(key) == manifest[key] for key in ("command", "data_hash", "settings", "versions")
+            ):
+                return
+        raise InputError(
+            f"{folder} already holds other results or files. Choose a new --out folder, or move that one."
+        )
+
+
+@contextmanager
+def writing(out: str | Path, results: Results) -> Iterator[Path]:
+    """Write the results, and yield a folder for more files. All appear together, the manifest last."""
+    folder = Path(out)
+    check_folder(folder, results.manifest)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=_PARTIAL, dir=folder) as name:
+        staging = Path(name)
+        for name, table in results.tables.items():
+            write_table(table, staging / f"{name}.csv")
+        for name, groups in results.fits.data.items():
+            (staging / "fits").mkdir(exist_ok=True)
+            write_groups(groups, staging / "fits" / f"{name}.nc")
+        yield staging
+        contents = {
+            "converged": results.converged,
+            "tables": list(results.tables),
+            "fit_files": list(results.fits),
+        }
+        files = [path for path in staging.rglob("*") if path.is_file()]
+        (staging / MANIFEST).write_text(_to_json(results.manifest | contents), encoding="utf-8")
+        for path in (*files, staging / MANIFEST):
+            target = folder / path.relative_to(staging)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(path, target)
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+        newer = manifest["format_version"] > FORMAT_VERSION
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{folder} is not a finished painfit output folder: its {MANIFEST} is missing or damaged. "
+            "Run the job again."
+        ) from error
+    if newer:
+        raise InputError(
+            f"{folder} was written by a newer painfit (format {manifest['format_version']}). Upgrade painfit."
+        )
+    return manifest
+
+
+def read_results(out: str | Path) -> Results:
+    folder = Path(out)
+    manifest = read_manifest(folder)
+    try:
+        by = [column] if (column := manifest["settings"].get("by")) else []  # its levels are labels
+        tables = {
+            name: read_written_table(folder / f"{name}.csv", by if name != "data" else ())
+            for name in manifest["tables"]
+        }
+        fits = Fits({name: read_groups(folder / "fits" / f"{name}.nc") for name in manifest["fit_files"]})
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(
+            f"{folder} has a missing or damaged file ({error}). Restore it, or run the job again."
+        ) from error
+    return Results(manifest, tables, fits)
+
+
+def safe_file_name(text: str, taken: Any = ()) -> str:
+    """A name that is harmless on every system, and differs from those `taken` even in letter case."""
+    stem = (
+        "".join(c if c.isascii() and (c.isalnum() or c in "-+_") else "_" for c in text)[:80].strip("-+_")
+        or "x"
+    )
+    used = {name.lower() for name in taken} | {"con", "prn", "aux", "nul"}
+    return next(
+        name
+        for n in range(1, len(used) + 2)
+        if (name := stem if n == 1 else f"{stem}-{n}").lower() not in used
+    )
+
+
+def _to_json(value: Any) -> str:
+    return json.dumps(
+        value, indent=1, default=lambda item: item.tolist() if hasattr(item, "tolist") else str(item)
+    )
