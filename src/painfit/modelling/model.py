@@ -6,8 +6,7 @@ from typing import Any
 
 from painfit.errors import InputError
 from painfit.modelling.parameter import Parameter, Unit, Value
-
-TASKS = ("sequence", "cue", "learned-cue")
+from painfit.tasks import TASKS
 
 
 @dataclass(frozen=True)
