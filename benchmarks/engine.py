@@ -17,6 +17,7 @@ import painfit
 from painfit.analysis.convergence import summarise
 from painfit.engine import hierarchy
 from painfit.engine.lanes import LANES, SINGLE
+from painfit.engine.native import FIRST_OUTPUT, LOG_DENSITY
 from painfit.engine.posterior import Posterior
 from painfit.studies.fitting.estimates import parameter_values
 from painfit.studies.fitting.job import plan_fits
@@ -42,7 +43,7 @@ def gradient_seconds(problem) -> float:
     posterior, repeats = seated_posterior(problem), 300
     runner = posterior.runner(hierarchy.gradient_kernel)
     points = np.tile(problem.population.start, (repeats, 1)), np.zeros((repeats, *posterior.shape))
-    return best_time(lambda: runner.results(*points, slice(1)), repeats)
+    return best_time(lambda: runner.log_density(*points), repeats)
 
 
 def peak_operations_per_second(size: int = 1500) -> float:
@@ -60,9 +61,8 @@ def operations(problem) -> int:
     hierarchy.gradient_kernel.__wrapped__(problem.observer, problem.population, SINGLE)
     hierarchy.kernel_address = compile_
     bodies = re.findall(r"^usual\d+:(.*?)^joined", sources[0], flags=re.DOTALL | re.MULTILINE)
-    return (
-        len(re.findall(r"= f(?:add|sub|mul|div) ", "".join(bodies))) * len(problem.cohort.layout[0]) * LANES
-    )
+    per_trial = len(re.findall(r"= f(?:add|sub|mul|div) ", "".join(bodies)))
+    return per_trial * len(problem.cohort.layout.table) * LANES
 
 
 def nutpie_draws(problem, seed: int) -> tuple[np.ndarray, np.ndarray, int]:
@@ -70,10 +70,8 @@ def nutpie_draws(problem, seed: int) -> tuple[np.ndarray, np.ndarray, int]:
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 
-    posterior, n = (
-        Posterior.without_sites(problem.cohort, problem.population),
-        problem.population.sizes.hyperparameters,
-    )
+    posterior = Posterior.without_sites(problem.cohort, problem.population)
+    n = problem.population.sizes.hyperparameters
     size, calls = n + int(np.prod(posterior.shape)), [0]
 
     def make_density():
@@ -82,7 +80,8 @@ def nutpie_draws(problem, seed: int) -> tuple[np.ndarray, np.ndarray, int]:
         def density(x):
             calls[0] += 1
             results = runner.results(x[None, :n], x[None, n:])[0]
-            return results[:, 0].sum(), np.append(results[:, 1 : 1 + n].sum(axis=0), results[:, 1 + n :])
+            gradient = results[:, FIRST_OUTPUT:]
+            return results[:, LOG_DENSITY].sum(), np.append(gradient[:, :n].sum(axis=0), gradient[:, n:])
 
         return density
 
@@ -108,12 +107,8 @@ def nutpie_draws(problem, seed: int) -> tuple[np.ndarray, np.ndarray, int]:
 
 
 def quality(problem, hyperparameters: np.ndarray, effects: np.ndarray) -> tuple[float, float]:
-    values = np.hstack(
-        [
-            hyperparameters,
-            parameter_values(problem.population, hyperparameters, effects).reshape(len(hyperparameters), -1),
-        ]
-    )
+    individual = parameter_values(problem.population, hyperparameters, effects)
+    values = np.hstack([hyperparameters, individual.reshape(len(individual), -1)])
     summary = summarise(values.T.reshape(values.shape[1], 4, -1))
     return summary["ess_bulk"].min(), summary["rhat"].max()
 

@@ -81,6 +81,21 @@ def test_a_missing_visit_leaves_the_gradient_finite():
     assert np.isfinite(np.append(*gradient)).all()
 
 
+def test_a_trial_that_is_left_out_does_not_count_but_still_teaches():
+    problem = problem_for(awkward_study("sequence"), "eRL")
+    cohort, left_out = problem.cohort, np.flatnonzero(problem.cohort.counted)[[1, 4]]
+    fewer = cohort.without(left_out)
+    assert np.flatnonzero(cohort.counted & ~fewer.counted).tolist() == left_out.tolist()
+
+    own = problem.population.parameters(
+        list(problem.population.start), [0.0] * problem.population.sizes.effects
+    )
+    parameters = np.tile(own, (1, cohort.n_people, 1, 1))
+    before, after = (each.record(parameters, ("log_likelihood",))[0, 0] for each in (cohort, fewer))
+    assert before[left_out].all()
+    np.testing.assert_array_equal(after, np.where(fewer.counted, before, 0.0))
+
+
 USE_CACHE = """
 import numpy as np
 from painfit.engine import compiler

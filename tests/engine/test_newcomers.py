@@ -56,7 +56,7 @@ def test_the_draws_follow_the_exact_posterior(sampled, person):
     assert found.converged[person]
 
 
-def test_an_extreme_person_reweighs_the_globals(sampled):
+def test_an_extreme_person_reweighs_the_hyperparameters(sampled):
     found, hyperparameters, _, exact = sampled
     expected = exact[1].sum(axis=1) @ hyperparameters
     assert np.abs(expected - hyperparameters.mean(axis=0)).max() > 0.2

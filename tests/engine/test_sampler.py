@@ -113,16 +113,16 @@ def wall(theta, value):
     return -np.exp(np.minimum(12 * (theta - value), 30.0))
 
 
-@pytest.mark.parametrize(("move", "length"), [(trajectories.no_u_turn, 4), (trajectories.fixed_length, 3)])
+@pytest.mark.parametrize(("move", "length"), [(trajectories.nuts, 4), (trajectories.static_hmc, 3)])
 def test_trajectories_alone_are_exact_when_their_steps_must_split(move, length):
     posterior = posterior_of(Shaped(wall), [1.0], [1.0], False)
     runner, rng = posterior.runner(hierarchy.gradient_kernel), np.random.default_rng(0)
     metric, position = Metric(np.zeros((0, 0)), np.eye(16)[0]), np.zeros(16)
-    scores = []
+    standardised = []
     for _ in range(40_000):
         move(runner.call, metric, position, 0.5, length, rng)
-        scores.append(position[0])
-    effects = posterior.effects(np.zeros((len(scores), 0)), np.reshape(scores, (-1, 1, 1, 1)))
+        standardised.append(position[0])
+    effects = posterior.effects(np.zeros((len(standardised), 0)), np.reshape(standardised, (-1, 1, 1, 1)))
     assert_mean(THETA.from_link(effects.reshape(4, -1)), exact_mean(wall, 1.0))
 
 

@@ -173,7 +173,7 @@ def test_likelihood_and_gradient(name, settings):
         np.append(*posterior.gradient(hyperparameters, scores)), differences, rtol=1e-5, atol=1e-5
     )
     np.testing.assert_allclose(
-        posterior.scores(hyperparameters, posterior.effects(hyperparameters, scores)), scores, atol=1e-10
+        posterior.standardise(hyperparameters, posterior.effects(hyperparameters, scores)), scores, atol=1e-10
     )
 
     # The sampler's own kernels are in single precision.

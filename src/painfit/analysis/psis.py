@@ -125,9 +125,9 @@ def bridge(with_it: np.ndarray, without_it: np.ndarray) -> np.ndarray:
     both = np.concatenate([with_it, without_it], axis=1)
     low, high = both.min(axis=1), both.max(axis=1)
     shifted = both + np.log(with_it.shape[1] / without_it.shape[1])
-    for _ in range(50):  # bisection: the draws' chances of coming from the first fit must add up to its size
+    for _ in range(50):  # bisection: the probabilities of coming from the first fit must add to its size
         middle = (low + high) / 2
-        chances = (1 + np.tanh((shifted - middle[:, None]) / 2)) / 2
-        too_low = chances.sum(axis=1) > with_it.shape[1]
+        probabilities = (1 + np.tanh((shifted - middle[:, None]) / 2)) / 2
+        too_low = probabilities.sum(axis=1) > with_it.shape[1]
         low, high = np.where(too_low, middle, low), np.where(too_low, high, middle)
     return (low + high) / 2

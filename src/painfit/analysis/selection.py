@@ -48,7 +48,7 @@ def random_effects_selection(log_evidence: np.ndarray) -> Selection:
 
 
 def _exceedance(counts: np.ndarray) -> np.ndarray:
-    """The chance that each share of a Dirichlet is the largest: one integral over independent gammas."""
+    """The probability that each share of a Dirichlet is the largest: an integral over independent gammas."""
     ends = special.gammaincinv(counts.max(), [1e-14, 1 - 1e-14])
     x, shape = np.geomspace(ends[0], ends[1], 1000), counts[:, None]
     log_below = np.log(special.gammainc(shape, x))

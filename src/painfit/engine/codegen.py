@@ -66,11 +66,12 @@ class KernelWriter:
             ends = pull_back(seeds, stop=_is_fixed)
             updates = _summed(total, lost, trial.log_likelihood)
             for node, slot in zip(self._state, carried, strict=True):
-                updates.append((slot, ends.pop(node.index, (node, 0.0))[1]))
+                updates.append((slot, ends.pop(node.index).adjoint if node.index in ends else 0.0))
             for index, (node, adjoint) in ends.items():
                 if index not in sums:
                     sums[index] = (node, self._new_slot())
-                updates.append((sums[index][1], sums[index][1] + adjoint))
+                _, slot = sums[index]
+                updates.append((slot, slot + adjoint))
             bodies.append(updates)
         self._two_passes(cell, trials, bodies, backward=True)
         return self._after_loop(total), [(node, self._after_loop(slot)) for node, slot in sums.values()]
@@ -151,7 +152,7 @@ class KernelWriter:
         return self.graph.input("slot", len(self._slots) - 1, varies=True)
 
     def _after_loop(self, slot: Node) -> Node:
-        return self.graph.input("final", slot.args[1])
+        return self.graph.input("final", slot.row)
 
     def _know(self, nodes: list[Node], names: list[str]) -> None:
         self._names |= {(node.index, self._code): name for node, name in zip(nodes, names, strict=True)}
@@ -159,7 +160,7 @@ class KernelWriter:
     def _update(self, updates: Updates) -> None:
         names = self._emit([value for _, value in updates], self._code)
         for (slot, _), name in zip(updates, names, strict=True):
-            self._code.store(name, self._slots[slot.args[1]])
+            self._code.store(name, self._slots[slot.row])
 
     def _hoist(self, values: list[Value]) -> None:
         """Compute before the loop whatever is the same on every trial."""

@@ -1,7 +1,8 @@
 """People's trials laid out in lanes, and kernels run on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,10 @@ from painfit.engine import hierarchy
 from painfit.engine.codegen import BUFFERS
 from painfit.engine.hierarchy import Kernel, Likelihood
 from painfit.engine.lanes import DOUBLE, LANES, Precision
-from painfit.engine.native import Call, run_each
+from painfit.engine.native import FIRST_OUTPUT, LOG_DENSITY, WITH_TRIALS, WITHOUT_TRIALS, Call, run_each
+
+WEIGHT = 0  # the column that weights a trial's log-likelihood
+UNUSUAL = -1  # the column that a layout adds: above 0 where some lane needs the general copy of the step
 
 
 def aligned_zeros(*shape: int, dtype: type = float) -> np.ndarray:
@@ -36,9 +40,17 @@ def lane_indices(n_people: int, n_rows: int) -> np.ndarray:
     return (person // LANES * n_rows + np.arange(n_rows)) * LANES + person % LANES
 
 
+class Layout(NamedTuple):
+    """Trials as the kernels read them."""
+
+    table: np.ndarray  # (row, column, lane)
+    spans: np.ndarray  # (group, cell, 2): the first row, and the number of rows
+    rows: np.ndarray  # (trial,)
+
+
 @dataclass(frozen=True)
 class Cohort:
-    """Trials in order of person, cell and time. The first column weights the trial's log-likelihood."""
+    """Trials in order of person, cell and time."""
 
     likelihood: Likelihood
     values: np.ndarray  # (trial, column)
@@ -50,18 +62,27 @@ class Cohort:
     def n_people(self) -> int:
         return len(self.covariates)
 
+    @property
+    def counted(self) -> np.ndarray:
+        """Whether each trial counts toward the likelihood."""
+        return self.values[:, WEIGHT] > 0
+
+    def without(self, trials: np.ndarray) -> "Cohort":
+        """A cohort in which these trials (rows, or a mask) do not count. They still move the state."""
+        values = self.values.copy()
+        values[trials, WEIGHT] = 0.0
+        return replace(self, values=values)
+
     def take(self, people: np.ndarray) -> tuple["Cohort", np.ndarray]:
         """A cohort of these people, who may repeat, and the rows that its trials came from."""
         ends = np.searchsorted(self.person, [people, people + 1])
         rows = np.concatenate([np.arange(*pair) for pair in ends.T])
         person = np.repeat(np.arange(len(people)), ends[1] - ends[0])
-        return Cohort(
-            self.likelihood, self.values[rows], person, self.cell[rows], self.covariates[people]
-        ), rows
+        cohort = Cohort(self.likelihood, self.values[rows], person, self.cell[rows], self.covariates[people])
+        return cohort, rows
 
     @cached_property
-    def layout(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The table (row, column, lane), each group and cell's first row and length, and each trial's row."""
+    def layout(self) -> Layout:
         n_cells, groups = self.covariates.shape[1], -(-self.n_people // LANES)
         unit = self.person * n_cells + self.cell
         counts = np.bincount(unit, minlength=groups * LANES * n_cells)
@@ -74,14 +95,15 @@ class Cohort:
         )
         # Short series are padded with a real trial of no weight, so that the arithmetic stays finite.
         usual, padding = self.likelihood.usual, np.append(self.values[0], 0.0)
-        padding[[0, *usual]] = [0.0, *usual.values()]
+        padding[[WEIGHT, *usual]] = [0.0, *usual.values()]
         table = aligned_zeros(lengths.sum(), len(padding), LANES)
         table[:] = padding[:, None]
-        table[starts[lengths > 0], 1:-1] = self.values[0, 1:, None]  # even an empty series must start
-        table[rows, :-1, self.person % LANES] = self.values
+        # Even an empty series must start.
+        table[starts[lengths > 0], WEIGHT + 1 : UNUSUAL] = self.values[0, WEIGHT + 1 :, None]
+        table[rows, :UNUSUAL, self.person % LANES] = self.values
         for column, value in usual.items():
-            table[:, -1, 0] += (table[:, column] != value).any(axis=1)
-        return table, np.stack([starts, lengths], axis=-1).astype(np.int64), rows
+            table[:, UNUSUAL, 0] += (table[:, column] != value).any(axis=1)
+        return Layout(table, np.stack([starts, lengths], axis=-1).astype(np.int64), rows)
 
     @cached_property
     def seated(self) -> tuple[np.ndarray, "Cohort"]:
@@ -93,19 +115,20 @@ class Cohort:
         return order, self.take(order)[0]
 
     def table(self, precision: Precision) -> np.ndarray:
-        return self.layout[0] if precision == DOUBLE else self._single_table
+        return self.layout.table if precision == DOUBLE else self._single_table
 
     @cached_property
     def _single_table(self) -> np.ndarray:
-        table = aligned_zeros(*self.layout[0].shape, dtype=np.float32)
-        table[:] = self.layout[0]
+        table = aligned_zeros(*self.layout.table.shape, dtype=np.float32)
+        table[:] = self.layout.table
         return table
 
     def record(self, parameters: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
         """The named values (draw, name, trial), for parameters (draw, person, cell, parameter)."""
         kernel = hierarchy.recording_kernel(self.likelihood, parameters.shape[2], names)
         runner = Runner(kernel, self, np.zeros((self.n_people, 0)))
-        wanted = (self.layout[2] * len(names) + np.arange(len(names))[:, None]) * LANES + self.person % LANES
+        tape_rows = self.layout.rows * len(names) + np.arange(len(names))[:, None]
+        wanted = tape_rows * LANES + self.person % LANES
         return runner.collect(np.zeros((len(parameters), 0)), parameters, runner.tape, wanted)
 
 
@@ -115,7 +138,7 @@ class Runner:
     def __init__(
         self, kernel: Kernel, cohort: Cohort, person_rows: np.ndarray, with_trials: bool = True
     ) -> None:
-        table, spans = cohort.table(kernel.precision), cohort.layout[1]
+        table, spans = cohort.table(kernel.precision), cohort.layout.spans
         groups = len(spans)
         hyperparameters = aligned_zeros(kernel.n_hyperparameters)
         position, results = (aligned_zeros(groups, n, LANES) for n in (kernel.n_position, kernel.n_results))
@@ -128,16 +151,28 @@ class Runner:
         frames = np.empty((2, groups, len(BUFFERS)), dtype=np.int64)
         for i, name in enumerate(BUFFERS):
             buffer = self._buffers[name]
-            frames[..., i] = buffer.ctypes.data + np.arange(groups) * (
-                buffer.strides[0] if name in own else 0
-            )
-        frames[int(with_trials) :, :, BUFFERS.index("spans")] = self._no_spans.ctypes.data
+            stride = buffer.strides[0] if name in own else 0
+            frames[..., i] = buffer.ctypes.data + np.arange(groups) * stride
+        frames[WITHOUT_TRIALS, :, BUFFERS.index("spans")] = self._no_spans.ctypes.data
+        if not with_trials:
+            frames[WITH_TRIALS] = frames[WITHOUT_TRIALS]
         self.call = Call(kernel.address, cohort.n_people, frames, hyperparameters, position, results)
 
-    def results(
-        self, hyperparameters: np.ndarray, positions: np.ndarray, rows: slice = slice(None)
+    def log_density(self, hyperparameters: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """Shaped (draw, person)."""
+        return self.results(hyperparameters, positions, LOG_DENSITY)
+
+    def outputs(
+        self, hyperparameters: np.ndarray, positions: np.ndarray, count: int | None = None
     ) -> np.ndarray:
-        """Results (draw, person, row), for globals (draw, global) and positions (draw, person, ...)."""
+        """The results (draw, person, row) that follow the log density, or the first `count` of them."""
+        end = None if count is None else FIRST_OUTPUT + count
+        return self.results(hyperparameters, positions, slice(FIRST_OUTPUT, end))
+
+    def results(
+        self, hyperparameters: np.ndarray, positions: np.ndarray, rows: int | slice = slice(None)
+    ) -> np.ndarray:
+        """Results (draw, person, row), for each draw of hyperparameters and of positions (person, ...)."""
         wanted = lane_indices(self.call.n_people, self.call.results.shape[1])[:, rows]
         return self.collect(hyperparameters, positions, self.call.results, wanted)
 

@@ -1,6 +1,7 @@
 """What the engine needs to know of a hierarchical model, and the kernels it derives from that.
 
-There are globals, and for each person one or more cells (visits, say), each with its own effects and trials.
+There are hyperparameters, and for each person one or more cells (visits, say), each with its own effects and
+trials.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -9,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from painfit.engine.approximation import Guess, site_size
+from painfit.engine.approximation import GaussianApproximation, site_size
 from painfit.engine.codegen import KernelWriter, Trial
 from painfit.engine.compiler import kernel_address
 from painfit.engine.lanes import DOUBLE, Precision
@@ -51,11 +52,11 @@ class Population(Hashable, Protocol):
     def sizes(self) -> Sizes: ...
     @property
     def start(self) -> np.ndarray:
-        """Globals near which the chains begin."""
+        """Hyperparameters near which the chains begin."""
 
     @property
     def direct(self) -> Sequence[int]:
-        """The globals that enter the likelihood themselves, and not only through the effects."""
+        """The hyperparameters that enter the likelihood themselves, and not only through the effects."""
 
     def log_prior(self, hyperparameters: Sequence[Value]) -> Value: ...
     def conditional(
@@ -79,10 +80,10 @@ class Kernel(NamedTuple):
 
 
 class _Person:
-    """Traces one person's prior, with the position taken as standard scores or as effects."""
+    """Traces one person's prior, with the position taken as effects, standardised or not."""
 
     def __init__(
-        self, likelihood: Likelihood, population: Population, precision: Precision, standardised: bool
+        self, likelihood: Likelihood, population: Population, precision: Precision, centred: bool
     ) -> None:
         sizes = population.sizes
         self.writer = KernelWriter(likelihood.n_state, len(likelihood.columns), likelihood.usual, precision)
@@ -99,20 +100,20 @@ class _Person:
 
         self.log_prior = share * population.log_prior(self.hyperparameters)
         self.effects: list[list[Value]] = []
-        self.scores: list[Value] = []
+        self.standardised: list[Value] = []
         self.centres: list[Value] = []
         self.sds: list[Value] = []
         for cell in range(sizes.cells):
             centres, sds, densities = zip(
                 *population.conditional(self.hyperparameters, covariates, self.effects), strict=True
             )
-            guess = Guess(centres, sds, cells[cell][sizes.covariates :], direct)
+            approximation = GaussianApproximation(centres, sds, cells[cell][sizes.covariates :], direct)
             given = self.position[cell * sizes.effects : (cell + 1) * sizes.effects]
-            effects = guess.effects(given) if standardised else given
+            effects = given if centred else approximation.effects(given)
             self.log_prior += sum(density(x) for density, x in zip(densities, effects, strict=True))
-            self.log_prior += guess.log_volume if standardised else 0.0
+            self.log_prior += 0.0 if centred else approximation.log_jacobian
             self.effects.append(effects)
-            self.scores += guess.scores(effects)
+            self.standardised += approximation.standardise(effects)
             self.centres += centres
             self.sds += sds
         self._steps = [
@@ -131,7 +132,7 @@ class _Person:
             log_likelihood, adjoints = self.writer.total_and_adjoints(cell, step)
             total, seeds = total + log_likelihood, seeds + adjoints
         ends = pull_back(seeds)
-        return [total, *(ends.get(node.index, (node, 0.0))[1] for node in inputs)]
+        return [total, *(ends[node.index].adjoint if node.index in ends else 0.0 for node in inputs)]
 
     def kernel(self, results: list[Value]) -> Kernel:
         address = kernel_address(self.writer.finish(results))
@@ -149,29 +150,29 @@ def _trial(
 
 @lru_cache(maxsize=256)
 def gradient_kernel(likelihood: Likelihood, population: Population, precision: Precision) -> Kernel:
-    """From scores: each person's log density, then its gradient in the globals and the scores."""
-    person = _Person(likelihood, population, precision, standardised=True)
+    """From standardised effects: each person's log density, then its gradient, hyperparameters first."""
+    person = _Person(likelihood, population, precision, centred=False)
     return person.kernel(person.gradient(person.log_prior, person.hyperparameters + person.position))
 
 
 @lru_cache(maxsize=256)
 def density_kernel(likelihood: Likelihood, population: Population, precision: Precision) -> Kernel:
-    """From scores: each person's log density, then their effects."""
-    person = _Person(likelihood, population, precision, standardised=True)
+    """From standardised effects: each person's log density, then their effects."""
+    person = _Person(likelihood, population, precision, centred=False)
     return person.kernel([person.log_density(), *(effect for cell in person.effects for effect in cell)])
 
 
 @lru_cache(maxsize=256)
 def centred_kernel(likelihood: Likelihood, population: Population, precision: Precision) -> Kernel:
-    """From effects: each person's log density, then their scores, prior centres and prior SDs."""
-    person = _Person(likelihood, population, precision, standardised=False)
-    return person.kernel([person.log_density(), *person.scores, *person.centres, *person.sds])
+    """From effects: each person's log density, then standardised effects, prior centres and prior SDs."""
+    person = _Person(likelihood, population, precision, centred=True)
+    return person.kernel([person.log_density(), *person.standardised, *person.centres, *person.sds])
 
 
 @lru_cache(maxsize=256)
 def likelihood_kernel(likelihood: Likelihood, population: Population, precision: Precision) -> Kernel:
     """From effects: each person's log-likelihood, then its gradient in the effects."""
-    person = _Person(likelihood, population, precision, standardised=False)
+    person = _Person(likelihood, population, precision, centred=True)
     return person.kernel(person.gradient(0.0, person.position))
 
 

@@ -18,27 +18,31 @@ def _draw_all(
     mixture: Mixture, n_people: int, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     groups, n_cells, _, n, _ = mixture.mean.shape
-    scores, log_density = np.empty((count, n_people, n_cells, n)), np.zeros((count, n_people))
+    standardised, log_proposal = np.empty((count, n_people, n_cells, n)), np.zeros((count, n_people))
     points = np.zeros((n, LANES))
     for group in range(groups):
         for cell in range(n_cells):
             for index in range(count):
                 mixtures.draw(mixture, group, cell, n_people, points, rng)
-                chance = mixtures.log_density(mixture, group, cell, points)
+                of_cell = mixtures.log_density(mixture, group, cell, points)
                 for person in range(group * LANES, min(n_people, (group + 1) * LANES)):
-                    log_density[index, person] += chance[person % LANES]
+                    log_proposal[index, person] += of_cell[person % LANES]
                     for i in range(n):
-                        scores[index, person, cell, i] = points[i, person % LANES]
-    return scores, log_density
+                        standardised[index, person, cell, i] = points[i, person % LANES]
+    return standardised, log_proposal
 
 
-def weighted_scores(
+def importance_sample(
     posterior: Posterior, mixture: Mixture, hyperparameters: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Scores for each draw of globals, and log weights (draw, person) that estimate p(trials | globals)."""
-    scores, offered = _draw_all(mixture.in_lanes(), len(mixture.weight), len(hyperparameters), rng)
-    log_weights = replace(posterior, with_hyperprior=False).log_density(hyperparameters, scores) - offered
-    return scores, np.where(np.isnan(log_weights), -np.inf, log_weights)
+    """Standardised effects for each draw of the hyperparameters, and their log weights (draw, person).
+
+    The weights estimate p(trials | hyperparameters).
+    """
+    standardised, log_proposal = _draw_all(mixture.in_lanes(), len(mixture.weight), len(hyperparameters), rng)
+    log_density = replace(posterior, with_hyperprior=False).log_density(hyperparameters, standardised)
+    log_weights = log_density - log_proposal
+    return standardised, np.where(np.isnan(log_weights), -np.inf, log_weights)
 
 
 def log_marginals(
@@ -48,14 +52,13 @@ def log_marginals(
     samples: int,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Estimates (draw, person) of log p(a person's trials | globals), and their squared relative errors."""
+    """Estimates (draw, person) of log p(trials | hyperparameters), and their squared relative errors."""
     size = max(1, _VALUES_AT_ONCE // (samples * int(np.prod(posterior.shape))))
     estimates, errors = [], []
     for start in range(0, len(hyperparameters), size):
         repeated = np.repeat(hyperparameters[start : start + size], samples, axis=0)
-        log_weights = weighted_scores(posterior, mixture, repeated, rng)[1].reshape(
-            -1, samples, posterior.shape[0]
-        )
+        _, log_weights = importance_sample(posterior, mixture, repeated, rng)
+        log_weights = log_weights.reshape(-1, samples, posterior.cohort.n_people)
         top = log_weights.max(axis=1)
         weights = np.exp(log_weights - top[:, None])
         estimates.append(top + np.log(weights.mean(axis=1)))

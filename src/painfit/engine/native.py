@@ -10,6 +10,10 @@ from numba.extending import intrinsic
 from painfit.compiled import compiled
 from painfit.engine.lanes import LANES
 
+# The rows of a kernel's results: each person's log density, then whatever else that kernel gives.
+LOG_DENSITY, FIRST_OUTPUT = 0, 1
+WITH_TRIALS, WITHOUT_TRIALS = 0, 1  # a call's two sets of frames
+
 
 class Call(NamedTuple):
     """A kernel with its buffers. People come in groups of one per lane."""
@@ -17,7 +21,7 @@ class Call(NamedTuple):
     address: int
     n_people: int
     frames: np.ndarray  # (with or without trials, group, buffer): addresses
-    hyperparameters: np.ndarray  # (global,)
+    hyperparameters: np.ndarray  # (hyperparameter,)
     position: np.ndarray  # (group, row, lane)
     results: np.ndarray  # (group, row, lane)
 
@@ -42,19 +46,19 @@ def _run(address: int, frames: np.ndarray) -> None:
 
 @compiled
 def run(call: Call) -> None:
-    _run(call.address, call.frames[0])
+    _run(call.address, call.frames[WITH_TRIALS])
 
 
 @compiled
 def run_without_trials(call: Call) -> None:
-    _run(call.address, call.frames[1])
+    _run(call.address, call.frames[WITHOUT_TRIALS])
 
 
 @compiled
 def run_each(
     call: Call, hyperparameters: np.ndarray, positions: np.ndarray, buffer: np.ndarray, wanted: np.ndarray
 ) -> np.ndarray:
-    """Run at each draw of globals (draw, global) and positions (draw, person, row).
+    """Run at each draw of hyperparameters (draw, hyperparameter) and positions (draw, person, row).
 
     Returns `buffer[wanted]` after each run.
     """

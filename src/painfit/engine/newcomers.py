@@ -1,7 +1,8 @@
-"""The posterior of people who were not in a fit, given that fit's draws of the globals.
+"""The posterior of people who were not in a fit, given that fit's draws of the hyperparameters.
 
-Each person's target is the mixture over those draws of p(effects | globals) x likelihood. They reweigh the
-draws for themselves alone, so people never influence each other. It is found by adaptive importance sampling.
+Each person's target is the mixture over those draws of p(effects | hyperparameters) x likelihood. They
+reweigh the draws for themselves alone, so people never influence each other. It is found by adaptive
+importance sampling.
 """
 
 from collections.abc import Callable
@@ -11,9 +12,9 @@ import numpy as np
 
 from painfit.engine.cohort import Cohort
 from painfit.engine.hierarchy import Population
-from painfit.engine.integration import weighted_scores
+from painfit.engine.integration import importance_sample
 from painfit.engine.lanes import LANES
-from painfit.engine.mixture import Mixture, fit_components, make_mixture
+from painfit.engine.mixture import Mixture, fit_components, make_mixture, standard_mixture
 from painfit.engine.posterior import Posterior
 from painfit.errors import InputError
 
@@ -29,7 +30,7 @@ Smoother = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # log weights 
 class Newcomers(NamedTuple):
     """Equally weighted draws, in random order."""
 
-    source: np.ndarray  # (draw, person): the draw of the globals that each goes with
+    source: np.ndarray  # (draw, person): the draw of the hyperparameters that each goes with
     effects: np.ndarray  # (draw, person, cell, effect)
     ess: np.ndarray  # (person,)
     pareto_k: np.ndarray  # (person,)
@@ -66,9 +67,8 @@ def sample_newcomers(
     rng: np.random.Generator,
 ) -> Newcomers:
     """Memory grows with the cohort, so give it a few lanes' worth of people at a time."""
-    current = _approach(
-        Posterior.without_sites(cohort, population, with_hyperprior=False), hyperparameters, rng
-    )
+    posterior = Posterior.without_sites(cohort, population, with_hyperprior=False)
+    current = _approach(posterior, hyperparameters, rng)
     shape, waiting = current.posterior.shape, np.arange(cohort.n_people)
     found = Newcomers(np.zeros((draws, shape[0]), int), np.zeros((draws, *shape)), *np.zeros((2, shape[0])))
     for size in SAMPLES:
@@ -89,22 +89,19 @@ def sample_newcomers(
         if not len(failed):
             break
         theirs = _Sample(sample.source, sample.effects[:, failed], sample.log_weights[:, failed])
-        current, waiting = (
-            _refit(current.take(failed), hyperparameters, theirs, 4 if size < 10_000 else 16, rng)[0],
-            waiting[failed],
-        )
+        components = 4 if size < 10_000 else 16
+        current, _ = _refit(current.take(failed), hyperparameters, theirs, components, rng)
+        waiting = waiting[failed]
     return found
 
 
 def _approach(posterior: Posterior, hyperparameters: np.ndarray, rng: np.random.Generator) -> _Proposal:
     """Move from the prior to the posterior in steps small enough that no mode is dropped on the way."""
-    *unit, n = posterior.shape
-    prior = make_mixture(np.ones((*unit, 1)), np.zeros((*unit, 1, n)), np.tile(np.eye(n), (*unit, 1, 1, 1)))
-    current, waiting = _Proposal(posterior, prior), np.arange(unit[0])
+    current = _Proposal(posterior, standard_mixture(*posterior.shape))
+    waiting = np.arange(posterior.cohort.n_people)
     for step in range(MAX_STEPS):
-        current, power = _refit(
-            current, hyperparameters, _sample(current, hyperparameters, ADAPTING, 150, rng), 4, rng
-        )
+        sample = _sample(current, hyperparameters, ADAPTING, 150, rng)
+        current, power = _refit(current, hyperparameters, sample, 4, rng)
         if step == 0:
             everyone = current
         for whole, part in zip(everyone.arrays, current.arrays, strict=True):
@@ -118,13 +115,13 @@ def _approach(posterior: Posterior, hyperparameters: np.ndarray, rng: np.random.
 def _sample(
     current: _Proposal, hyperparameters: np.ndarray, size: int, sources: int, rng: np.random.Generator
 ) -> _Sample:
-    """About `size` draws, at `sources` or more draws of the globals. Copies of people fill spare lanes."""
+    """About `size` draws, at `sources` or more hyperparameter draws. Copies of people fill spare lanes."""
     n_people, *each = current.posterior.shape
     copies = max(1, LANES // n_people)
     copied = current.take(np.tile(np.arange(n_people), copies))
     source = np.resize(rng.permutation(len(hyperparameters)), max(size // copies, sources))
-    scores, log_weights = weighted_scores(*copied, hyperparameters[source], rng)
-    effects = copied.posterior.effects(hyperparameters[source], scores).reshape(-1, n_people, *each)
+    standardised, log_weights = importance_sample(*copied, hyperparameters[source], rng)
+    effects = copied.posterior.effects(hyperparameters[source], standardised).reshape(-1, n_people, *each)
     log_weights = log_weights.reshape(-1, n_people)
     largest = log_weights.max(axis=0)
     if not np.isfinite(largest).all():
@@ -147,17 +144,17 @@ def _refit(
     weights, power = _tempered(sample.log_weights, min(KEPT_SHARE * size, 600))
     chosen = _resample(weights, min(size // 2, 3000), rng)
     posterior = current.posterior.with_sites_from(drawn[chosen[:40, 0]], _pick(sample.effects, chosen[:40]))
-    scores = _pick(posterior.scores(drawn, sample.effects), chosen)
-    return _Proposal(posterior, _covering(scores, components)), power
+    standardised = _pick(posterior.standardise(drawn, sample.effects), chosen)
+    return _Proposal(posterior, _covering(standardised, components)), power
 
 
-def _covering(scores: np.ndarray, components: int) -> Mixture:
-    """Components fitted to the scores, a wide one, and a long one along each effect.
+def _covering(standardised: np.ndarray, components: int) -> Mixture:
+    """Components fitted to the draws, a wide one, and a long one along each effect.
 
     An effect that the trials leave open keeps the prior's heavy tails, which nothing but the last can match.
     """
-    weight, mean, covariance = fit_components(scores, components)
-    n, (_, centre, overall) = scores.shape[-1], fit_components(scores, 1)
+    weight, mean, covariance = fit_components(standardised, components)
+    n, (_, centre, overall) = standardised.shape[-1], fit_components(standardised, 1)
     stretches = np.concatenate([np.full((1, n, n), 3.0), 1 + 12 * np.eye(n)[:, None] * np.eye(n)])
     extra = np.broadcast_to([0.15, *[0.35 / n] * n], (*weight.shape[:2], n + 1))
     return make_mixture(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -55,6 +55,12 @@ class Node:
     ) -> None:
         self.graph, self.index, self.op, self.args = graph, index, op, args
         self.active, self.varies, self.shared = active, varies, shared
+
+    @property
+    def row(self) -> int:
+        """An input's place in its buffer."""
+        _, row = self.args
+        return row
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Value, **options: Any) -> Value:
         if method != "__call__" or options or ufunc.__name__ not in _FUNCTIONS:
@@ -215,12 +221,19 @@ def ancestors(values: Iterable[Value], stop: Callable[[Node], bool]) -> list[Nod
     return [found[index] for index in sorted(found)]
 
 
+class End(NamedTuple):
+    """A node at which pulling back stopped, and what reached it."""
+
+    node: Node
+    adjoint: Value
+
+
 def pull_back(
     seeds: list[tuple[Value, Value]], stop: Callable[[Node], bool] = lambda node: False
-) -> dict[int, tuple[Node, Value]]:
+) -> dict[int, End]:
     """Carry (value, adjoint) pairs back to the inputs, or to the nodes where `stop` holds.
 
-    Returns (node, adjoint) by node index.
+    Returns those ends by node index.
     """
     adjoints: dict[int, Value] = {}
 
@@ -235,7 +248,7 @@ def pull_back(
         if node.index not in adjoints:
             continue
         if node.op == "input" or stop(node):
-            ends[node.index] = (node, adjoints[node.index])
+            ends[node.index] = End(node, adjoints[node.index])
             continue
         for argument, rule in zip(node.args, _PULLBACKS[node.op], strict=True):
             if isinstance(argument, Node) and argument.active:

@@ -67,7 +67,7 @@ def leave_one_person_out(fit: Fit, rng: np.random.Generator) -> Prediction:
     """The probability of each person's ratings under the population learned from everyone else."""
     posterior, cohort = fit.sampler.posterior, fit.problem.cohort
     hyperparameters, effects = fit.draws.pooled(GROUP_DRAWS)
-    mixture = proposal(posterior.scores(hyperparameters, effects))
+    mixture = proposal(posterior.standardise(hyperparameters, effects))
     samples = SAMPLES_PER_DRAW * posterior.shape[1] ** 2
     marginals, errors = log_marginals(posterior, mixture, hyperparameters, samples, rng)
     elpd, pareto_k = loo(np.ascontiguousarray(marginals.T))

@@ -22,6 +22,7 @@ WARMUP, KEPT_DRAWS = 400, 1000
 MAX_THINNING = 64
 NEAR_RHAT = 1.02  # a short run that is this close only needs more draws
 STUCK_RHAT = 1.04  # a chain met something that warm-up had not, such as a rare mode
+STUCK_ATTEMPTS = 2
 CAUTIOUS_TARGETS = (0.95, 0.99)  # acceptance rates to try in turn when trajectories diverge
 
 
@@ -102,6 +103,21 @@ def _worth_extending(fit: Fit, longest: int) -> bool:
     return not (fit.diagnostics["converged"] or hopeless or fit.thinning >= longest)
 
 
+def _needs_retuning(fit: Fit, diverging: bool, short: bool) -> bool:
+    """Always, except for a short run that lacks nothing but draws."""
+    return diverging or not short or fit.diagnostics["max_rhat"] > NEAR_RHAT
+
+
+def _is_stuck(fit: Fit, attempt: int) -> bool:
+    """Later on, a high R-hat is taken for slow mixing, which starting again would not cure."""
+    return attempt < STUCK_ATTEMPTS and fit.diagnostics["max_rhat"] > STUCK_RHAT
+
+
+def _can_dilute_divergences(fit: Fit, longest: int) -> bool:
+    """Whether the run may still double, and that could bring its divergence rate under the limit."""
+    return fit.divergence_rate < 2 * MAX_DIVERGENT and fit.thinning < longest
+
+
 def fit_problem(
     problem: Problem,
     settings: Settings,
@@ -120,20 +136,19 @@ def fit_problem(
     draws, thinning, targets = sampler.sample(settings.draws or kept // shorter), 1, list(CAUTIOUS_TARGETS)
     for attempt in count():
         fit = Fit(problem, sampler, draws, thinning, time.perf_counter() - began)
-        diverging, length = (
-            bool(targets) and fit.divergence_rate >= MAX_DIVERGENT,
-            draws.hyperparameters.shape[1],
-        )
+        diverging = bool(targets) and fit.divergence_rate >= MAX_DIVERGENT  # and a smaller step may help
         if settings.draws or not (diverging or _worth_extending(fit, longest)):
             break
-        stuck = attempt < 2 and fit.diagnostics["max_rhat"] > STUCK_RHAT
-        if length == kept or diverging or fit.diagnostics["max_rhat"] > NEAR_RHAT:
+        short = draws.per_chain < kept
+        start_again = _is_stuck(fit, attempt) or (diverging and not _can_dilute_divergences(fit, longest))
+        if diverging:
+            sampler.target_acceptance = targets.pop(0)
+        if _needs_retuning(fit, diverging, short):
             sampler.adapt(draws)
-            sampler.target = targets.pop(0) if diverging else sampler.target
-            sampler.tune_step(40)
-        if stuck or (diverging and (fit.divergence_rate >= 2 * MAX_DIVERGENT or thinning >= longest)):
-            draws = sampler.sample(length, thinning)  # the run so far becomes warm-up
-        elif length < kept:
+            sampler.tune_step_size(40)
+        if start_again:
+            draws = sampler.sample(draws.per_chain, thinning)  # the run so far becomes warm-up
+        elif short:
             draws = draws.then(sampler.sample(kept // 4))
         else:
             thinning *= 2
