@@ -4,7 +4,7 @@ from arviz_stats.base import array_stats
 from scipy import stats
 from scipy.special import logsumexp
 
-from painfit.analysis.psis import bridge, loo, psis
+from painfit.analysis.psis import bridge, loo, pareto_k_limit, psis
 from painfit.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -32,6 +32,11 @@ def test_loo_matches_the_exact_answer_for_a_normal_mean():
     posterior = rng.normal(y.mean(), np.sqrt(1 / 20), size=20_000)
     exact = stats.norm.logpdf(y, (y.sum() - y) / 19, np.sqrt(1 + 1 / 19))
     np.testing.assert_allclose(loo(stats.norm.logpdf(y[:, None], posterior))[0], exact, atol=0.02)
+
+
+def test_fewer_draws_bear_a_lower_k():
+    limits = [pareto_k_limit(draws) for draws in (1, 10, 100, 1000, 2200, 10**6)]
+    assert limits == pytest.approx([-np.inf, 0, 1 / 2, 2 / 3, 0.7, 0.7])
 
 
 def test_constant_rows_have_k_zero():

@@ -16,6 +16,13 @@ _FACTORS = 16  # in one product, which then overflows only for a tail far too he
 _ROWS_PER_BLOCK = 64  # keeps the work arrays in the processor's cache
 
 
+def pareto_k_limit(draws: int) -> float:
+    """The largest Pareto k at which this many draws give a reliable estimate, as in R's loo since 2.7."""
+    if draws < 2:
+        return -np.inf
+    return min(1 - 1 / float(np.log10(draws)), 0.7)
+
+
 def psis(log_ratios: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Smoothed log weights, normalised over draws, and each observation's Pareto k."""
     log_weights = _largest_at_zero(log_ratios)[0]

@@ -18,7 +18,7 @@ from painfit.engine.mixture import Mixture, fit_components, make_mixture, standa
 from painfit.engine.posterior import Posterior
 from painfit.errors import InputError
 
-WANTED_ESS, MIN_ESS, MAX_PARETO_K = 1000, 400, 0.7
+WANTED_ESS, MIN_ESS = 1000, 400
 SAMPLES = (3000, 6000, 12_000, 24_000, 48_000, *[96_000] * 4)  # each only for the people who need more
 ADAPTING, MAX_STEPS = 1000, 25
 NEAR = 0.5  # a proposal is near enough once its weights bear this power
@@ -34,10 +34,11 @@ class Newcomers(NamedTuple):
     effects: np.ndarray  # (draw, person, cell, effect)
     ess: np.ndarray  # (person,)
     pareto_k: np.ndarray  # (person,)
+    reliable: np.ndarray  # (person,): whether that k is within the limit for the size of its sample
 
     @property
     def converged(self) -> np.ndarray:
-        return (self.ess >= MIN_ESS) & (self.pareto_k <= MAX_PARETO_K)
+        return (self.ess >= MIN_ESS) & self.reliable
 
 
 class _Proposal(NamedTuple):
@@ -65,21 +66,29 @@ def sample_newcomers(
     draws: int,
     smooth: Smoother,
     rng: np.random.Generator,
+    pareto_k_limit: Callable[[int], float] = lambda size: 0.7,
 ) -> Newcomers:
     """Memory grows with the cohort, so give it a few lanes' worth of people at a time."""
     posterior = Posterior.without_sites(cohort, population, with_hyperprior=False)
     current = _approach(posterior, hyperparameters, rng)
-    shape, waiting = current.posterior.shape, np.arange(cohort.n_people)
-    found = Newcomers(np.zeros((draws, shape[0]), int), np.zeros((draws, *shape)), *np.zeros((2, shape[0])))
+    n_people, waiting = cohort.n_people, np.arange(cohort.n_people)
+    found = Newcomers(
+        source=np.zeros((draws, n_people), int),
+        effects=np.zeros((draws, *posterior.shape)),
+        ess=np.zeros(n_people),
+        pareto_k=np.zeros(n_people),
+        reliable=np.zeros(n_people, bool),
+    )
     for size in SAMPLES:
         sample = _sample(current, hyperparameters, size, min(size, len(hyperparameters)), rng)
         log_weights, pareto_k = smooth(np.ascontiguousarray(sample.log_weights.T))
-        weights = np.exp(log_weights.T)
+        weights, reliable = np.exp(log_weights.T), pareto_k <= pareto_k_limit(len(sample.source))
         # Reliable samples are pooled in proportion to their ESS. Another stands only while there is none.
-        earlier = found.ess[waiting] * (found.pareto_k[waiting] <= MAX_PARETO_K)
-        added = _ess(weights) * ((pareto_k <= MAX_PARETO_K) | (earlier == 0))
+        earlier = np.where(found.reliable[waiting], found.ess[waiting], 0.0)
+        used = reliable | (earlier == 0)
+        added = np.where(used, _ess(weights), 0.0)
         found.ess[waiting] = earlier + added
-        found.pareto_k[waiting[added > 0]] = pareto_k[added > 0]
+        found.pareto_k[waiting[used]], found.reliable[waiting[used]] = pareto_k[used], reliable[used]
         chosen = _resample(weights, draws, rng)
         row, person = np.nonzero(rng.random(chosen.shape) < added / (earlier + added))
         found.source[row, waiting[person]] = sample.source[chosen[row, person]]
