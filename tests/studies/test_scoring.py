@@ -149,6 +149,7 @@ def test_a_damaged_file_is_refused_with_the_cause(newcomer, norms, tmp_path, dam
         ("rating_range", "ab", "damaged"),
         ("response", "other", "'response' is not valid"),
         ("coding", {}, "damaged"),
+        ("derived", [{"name": "x", "description": "", "unit": "feet"}], "'unit' is not valid"),
         ("base_model", "mine.py", "Give its file with --models"),
     ],
 )
@@ -157,6 +158,13 @@ def test_a_right_checksum_does_not_excuse_wrong_contents(newcomer, norms, tmp_pa
     (tmp_path / "norms.json").write_bytes(norms_bytes(contents))
     with pytest.raises(InputError, match=cause):
         score(newcomer, tmp_path / "norms.json")
+
+
+def test_a_fit_is_paired_with_its_own_diagnostics(folder):
+    results = painfit.load(folder)
+    rows = results.diagnostics.iloc[::-1]
+    results.tables["diagnostics"] = rows.assign(converged=rows["model"] == "RL")
+    assert {r["model"]: r["converged"] for r in painfit.norms(results).records} == {"RL": True, "eRL": False}
 
 
 def test_a_damaged_folder_is_refused(newcomer, folder, tmp_path):

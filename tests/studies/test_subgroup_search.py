@@ -1,5 +1,8 @@
 """Subgroups from ratings to report."""
 
+import json
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +11,7 @@ from typer.testing import CliRunner
 import painfit
 from painfit import InputError
 from painfit.cli import app
+from painfit.modelling.cue import CUE
 
 QUICK = {"chains": 2, "warmup": 100, "draws": 200, "progress": False, "report": False, "compare": False}
 
@@ -47,6 +51,28 @@ def test_two_groups_are_found_in_a_fit_and_among_scored_people(one_wide_group, t
         assert ((members["participant"].astype(int) < 24) == (members["subgroup"] == 1)).all()
         assert list(found.subgroups["stimulus_weight"]) == pytest.approx([0.82, 0.27], abs=0.05)
         assert found.subgroups["stability"].min() > 0.9
+
+
+def test_a_name_does_not_make_a_quantity_a_share():
+    """These odds are all above 1, so as shares they would be clipped to one value."""
+    odds = painfit.Derived("odds_weight", lambda p: p.cue_variance / p.stimulus_variance)
+    table = raters(np.random.default_rng(2).normal(np.repeat([2.0, 0.4], [24, 16]), 0.1))
+    fitted = painfit.fit(table, models=replace(CUE, name="mine", derived=[odds]), **QUICK)
+    found = painfit.subgroups(fitted, scores="odds_weight")
+    assert sorted(found.subgroups["people"]) == [16, 24]
+    assert "cue_variance" in painfit.subgroups(fitted).members  # with no declared share, all are searched
+
+
+def test_format_1_results_know_the_bounds_of_built_in_weights(one_wide_group, tmp_path):
+    one_wide_group.save(tmp_path, report=False)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    for derived in manifest["fits"]["cue"]["derived"]:
+        del derived["bounds"]
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    assert painfit.subgroups(tmp_path).manifest["searched"]["cue"]["scores"] == [
+        "stimulus_weight",
+        "cue_weight",
+    ]
 
 
 def test_unknown_scores_and_small_cohorts_are_refused(one_wide_group):

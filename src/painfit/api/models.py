@@ -10,6 +10,7 @@ from painfit.modelling.model import Model
 from painfit.modelling.observer import Observer
 from painfit.modelling.parameter import Parameter
 from painfit.modelling.responses import DEFAULT_RESPONSE, RESPONSES
+from painfit.tasks import TASKS
 
 
 def models(names: Sequence[str | Path | Model] = ()) -> pd.DataFrame:
@@ -22,13 +23,14 @@ def models(names: Sequence[str | Path | Model] = ()) -> pd.DataFrame:
     for model, habituation in (
         choice for name in names or registry.MODELS for choice in registry.find_models(name)
     ):
+        task = TASKS[model.task]
         observer = Observer(
             model,
             RESPONSES[DEFAULT_RESPONSE],
-            scaling=model.task != "cue",
+            scaling=not task.stimulus_on_scale,
             habituation=habituation,
-            confidence=model.task == "sequence",
-            expectation_ratings=model.task == "learned-cue",
+            confidence=task.usual_confidence,
+            expectation_ratings=task.usual_expectations,
         )
         about = {
             "model": observer.name,

@@ -20,13 +20,14 @@ from painfit.studies.fitting.effects import level_order
 from painfit.studies.fitting.preparation import FEWEST_TO_POOL, scale_trials
 from painfit.studies.fitting.settings import require_one_of
 from painfit.studies.planning.assumptions import DEFAULT_GROUPS, USUAL_CORRELATION
-from painfit.studies.planning.plan import USUAL_PARTICIPANTS, Plan, make_plan, size_of
-from painfit.studies.planning.power import CASE, QUESTIONS, Power, analytic_sizes, power_tables
+from painfit.studies.planning.plan import Plan, make_plan, size_of
+from painfit.studies.planning.power import CASE, QUESTIONS, SIZED_DESIGN, Power, analytic_sizes, power_tables
 from painfit.studies.planning.replicate_fits import assumed_populations, by_model, rehearse, replicate_keys
 from painfit.studies.planning.replicates import run_replicates
 from painfit.studies.planning.scenario import Scenario
 from painfit.studies.planning.true_values import Stated
 from painfit.studies.storage.results import Results, start_manifest
+from painfit.tasks import TASKS
 
 USUAL_SIZES, MAX_SIZES = (20, 40, 80), 100
 Candidate = Data | Mapping[str, Any]  # a schedule, or options for the built-in design
@@ -93,7 +94,7 @@ def power(
         )
         sessions = sessions or max(plan.own.table.filter(["session"]).nunique().sum() if plan.own else 0, 2)
 
-    usual = USUAL_PARTICIPANTS[plan.task] if candidates else USUAL_SIZES
+    usual = TASKS[plan.task].usual_participants if candidates else USUAL_SIZES
     sizes = _counts(usual if participants is None else participants), _counts(trials)
     cases = _cases(plan, _schedules(plan, candidates, design, sizes, sessions), bool(candidates))
     keys = replicate_keys(replicates, [dict(zip(CASE, case, strict=True)) for case in cases])
@@ -104,7 +105,7 @@ def power(
     if question != "models":
         effects, by = ("group", None) if question == "difference" else (None, "session")
         settings = replace(settings, effects=effects, by=by)
-    grid = {name: list(dict.fromkeys(key[name] for key in keys)) for name in CASE[:3]}
+    grid = {name: list(dict.fromkeys(key[name] for key in keys)) for name in SIZED_DESIGN}
     grid["designs"] = grid.pop("design")
     record = plan.record() | goals | grid | {"sessions": sessions, "replicates": replicates}
     manifest = rehearse("power", scenarios, settings, record)

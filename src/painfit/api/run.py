@@ -23,9 +23,9 @@ from painfit.task.stimulators.choose import choose_stimulator
 from painfit.task.stops import Aborted, VisitStopped
 from painfit.task.visit import Marker, Visit
 from painfit.task.visit_schedule import pick_visit
+from painfit.tasks import TASKS
 
 VISITS: dict[str, type[Visit]] = {"cue": CueVisit, "sequence": SequenceVisit}
-SIMULATED_MODELS = {"cue": "cue-trait", "sequence": "eRL"}
 NOBODY_ATTACHED = "NOBODY MAY BE ATTACHED: no person's answers will limit the stimuli."
 
 Confirm = Callable[[str], bool]
@@ -65,7 +65,7 @@ def run(
     if schedule is None:
         schedule = design(task, [participant], seed=seed, sessions=session)
     trials = pick_visit(schedule, protocol, participant, session)
-    model = model or SIMULATED_MODELS[task]
+    model = model or TASKS[task].usual_model
     setup = {
         "task": task,
         "seed": seed,
@@ -126,7 +126,7 @@ def bench_check(
         protocol, settings, device, address, ceiling, _with_warning(confirm), lambda: True
     )
     own = settings[task]
-    pause = own["interval" if task == "sequence" else "cards"]
+    pause = own[protocol.pause_setting]
     intensities = protocol.possible_intensities(own, stimulator.limits.ceiling)
     return check_on_bench(stimulator, intensities, own["stimulus_duration"], pause)
 

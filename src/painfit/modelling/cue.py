@@ -99,7 +99,8 @@ def _observer(
         def compute(p: Any) -> Value:
             return 1 / p[f"{source}_variance"] / sum(1 / p[f"{other}_variance"] for other in sources)
 
-        return Derived(f"{source}_weight", compute, f"share of the rating that comes from the {source}")
+        meaning = f"share of the rating that comes from the {source}"
+        return Derived(f"{source}_weight", compute, meaning, bounds=(0, 1))
 
     weights = tuple(map(weight, sources)) if len(sources) > 1 else ()
     return Model(

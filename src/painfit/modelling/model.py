@@ -33,6 +33,7 @@ class Derived:
     compute: Callable[[Any], Value]
     description: str = ""
     unit: Unit = "none"
+    bounds: tuple[float, float] | None = None  # where it cannot leave a range, such as 0 to 1 for a share
 
 
 def _no_state(p: Any) -> dict[str, Value]:

@@ -23,7 +23,6 @@ DEFAULTS = {
 RIVALS = (sequence.VKF, cue.CUE_FADING, learned_cue.FADING)
 MODELS = {model.name: model for family in (*DEFAULTS.values(), RIVALS) for model in family}
 PUBLISHED = {"sequence": DEFAULTS["sequence"], "cue": DEFAULTS["cue"][:4]}
-USUAL = {"cue": cue.CUE_TRAIT, "sequence": sequence.ERL, "learned-cue": learned_cue.RL}
 
 Choice = tuple[Model, bool]  # a model, and whether it gets the habituation term
 
@@ -45,6 +44,10 @@ def find_models(wanted: str | Path | Model | Choice) -> list[Choice]:
     raise InputError(
         f"There is no model {name!r}. Choose from {', '.join(MODELS)}, or give a .py file of your own."
     )
+
+
+def choice_name(model: Model, habituation: bool) -> str:
+    return model.name + HABITUATION if habituation else model.name
 
 
 def _from_file(path: Path) -> list[Model]:

@@ -1,7 +1,6 @@
 """Methods text, written from the settings and records in a manifest. Each function gives one paragraph."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -13,8 +12,7 @@ from painfit.report.parts import METHODS, Bullets, Heading, Part, Section, Table
 from painfit.report.references import cited
 from painfit.report.words import joined, shown, spoken
 from painfit.studies.fitting.sampling import MAX_DIVERGENT, MAX_RHAT, MIN_ESS
-
-Record = Mapping[str, Any]  # one of manifest["fits"]
+from painfit.studies.storage.records import FitRecord, Manifest, ParameterRecord
 
 _SCALINGS = {
     "model": "Each participant's linear map from the stimulus to the rating scale was estimated within the "
@@ -24,23 +22,23 @@ _SCALINGS = {
 }
 
 
-def methods_section(manifest: Mapping[str, Any], paragraphs: Iterable[Part]) -> Section:
+def methods_section(manifest: Manifest, paragraphs: Iterable[Part]) -> Section:
     """The paragraphs, the software used, and a list of the works that they cite."""
     parts = [part for part in paragraphs if part]
     versions = ", ".join(f"{name} {number}" for name, number in manifest["versions"].items())
     seed = "" if manifest.get("seed") is None else f" Random seed: {manifest['seed']}."
-    data = f" Data hash: {manifest['data_hash'][:16]}." if manifest.get("data_hash") else ""
+    data = f" Data hash: {digest[:16]}." if (digest := manifest["data_hash"]) else ""
     works = cited(part for part in parts if isinstance(part, str))
     listing: list[Part] = [Heading("References"), Bullets(works)] if works else []
     return Section(METHODS, [*parts, f"Software: {versions}.{seed}{data}", *listing])
 
 
-def models_text(records: Iterable[Record]) -> str:
+def models_text(records: Iterable[FitRecord]) -> str:
     """The models, the distribution of the ratings and the scaling of the stimulus."""
     models = list({record["model"]: record for record in records}.values())
     first, described = models[0], []
     for record in models:
-        drift = "with a linear drift over each block" * record["habituation"]
+        drift = "with a linear drift over each block" if record["habituation"] else ""
         about = "; ".join(filter(None, [record["description"], drift]))
         described.append(record["model"] + (f" ({about})" if about else ""))
     sources = dict.fromkeys(record["citation"] for record in models if record["citation"])
@@ -69,7 +67,7 @@ def models_text(records: Iterable[Record]) -> str:
     return " ".join(text)
 
 
-def population_text(records: Iterable[Record]) -> str:
+def population_text(records: Iterable[FitRecord]) -> str:
     """How people were pooled, the priors, and any covariates or constraints."""
     records = list(records)
     first = max(records, key=lambda record: record["pooled"])
@@ -90,7 +88,7 @@ def population_text(records: Iterable[Record]) -> str:
         if not all(record["pooled"] for record in records):
             text.append("Where a fit had too few participants to form a group, each was estimated alone.")
     else:
-        whose = " These priors are painfit's own, not the paper's." * first["factorised"]
+        whose = " These priors are painfit's own, not the paper's." if first["factorised"] else ""
         text = [f"Each participant was estimated alone, without pooling, under weak priors.{whose}"]
     if terms := first["coding"]["terms"]:
         text.append(
@@ -110,7 +108,7 @@ def population_text(records: Iterable[Record]) -> str:
     return " ".join(text)
 
 
-def sampling_text(manifest: Mapping[str, Any], diagnostics: pd.DataFrame) -> str:
+def sampling_text(manifest: Manifest, diagnostics: pd.DataFrame) -> str:
     settings, thinning = manifest["settings"], diagnostics["thinning"].max()
     draws = " to ".join(dict.fromkeys(f"{n:,}" for n in diagnostics["draws"].agg(["min", "max"])))
     longer = "" if settings.get("draws") else " Runs that fell short of these criteria were lengthened."
@@ -128,7 +126,7 @@ def sampling_text(manifest: Mapping[str, Any], diagnostics: pd.DataFrame) -> str
     )
 
 
-def prior_table(records: Iterable[Record]) -> Table:
+def prior_table(records: Iterable[FitRecord]) -> Table:
     """The bounds and priors in the study's units. The priors of Onysk et al. are in `population_text`."""
     rows = {
         p["name"]: {
@@ -145,6 +143,6 @@ def prior_table(records: Iterable[Record]) -> Table:
     return Table(pd.DataFrame(rows.values()), "Parameters and priors", folded=True)
 
 
-def _in_units(record: Record, parameter: Mapping[str, Any], values: Iterable[float]) -> str:
+def _in_units(record: FitRecord, parameter: ParameterRecord, values: Iterable[float]) -> str:
     offset, factor = unit_map(parameter["unit"], record["rating_range"])
     return " to ".join(shown(offset + factor * value) for value in values)

@@ -16,6 +16,7 @@ CARD_COLUMNS = ("cue_low", "cue_high", "lure_low", "lure_high")
 
 class CueVisit(Visit):
     name = "cue"
+    pause_setting = "cards"
     schedule_columns = ("trial", "stimulus", *CARD_COLUMNS, "target_side", "interval")
     recorded_columns = ("target_low", "target_high", "chose_target", "choice_time", "rating", "cursor_start")
     timed_events = ("fixation", "choice", "cards", "stimulus", "scale")

@@ -18,6 +18,7 @@ RESPONSE_TYPES = ("perception", "prediction")
 
 class SequenceVisit(Visit):
     name = "sequence"
+    pause_setting = "interval"
     schedule_columns = ("block", "trial", "stimulus", "response_type")
     recorded_columns = ("rating", "confidence", "cursor_start", "cursor_start_confidence")
     timed_events = ("fixation", "stimulus", "scale")

@@ -28,6 +28,7 @@ class Visit(ABC):
     schedule_columns: ClassVar[tuple[str, ...]]  # what a schedule must have
     recorded_columns: ClassVar[tuple[str, ...]]  # what a trial adds to it
     timed_events: ClassVar[tuple[str, ...]]
+    pause_setting: ClassVar[str]  # the setting that gives the seconds before each stimulus
 
     schedule: pd.DataFrame
     settings: Settings

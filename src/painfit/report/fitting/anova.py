@@ -15,14 +15,13 @@ def effect_name(effect: str) -> str:
 def anova_sentence(anova: pd.DataFrame, what: str) -> str:
     found = [
         f"{effect_name(row.effect)} (F({row.df1}, {row.df2}) = {row.F:.2f}, "
-        f"p {'= ' * (row.p_corrected >= 0.001)}{p_value(row.p_corrected)})"
+        f"p {'= ' if row.p_corrected >= 0.001 else ''}{p_value(row.p_corrected)})"
         for row in anova[anova["p_corrected"] < ALPHA].itertuples()
     ]
     if not found:
         return f"{what} showed no significant effect of {joined(map(effect_name, anova['effect']))}."
-    return f"{what} depended on {joined(found)}." + " No other effect was significant." * (
-        len(found) < len(anova)
-    )
+    rest = " No other effect was significant." if len(found) < len(anova) else ""
+    return f"{what} depended on {joined(found)}.{rest}"
 
 
 def anova_parts(anova: pd.DataFrame, post_hoc: pd.DataFrame, folded: bool = False) -> list[Part]:
@@ -34,7 +33,7 @@ def anova_parts(anova: pd.DataFrame, post_hoc: pd.DataFrame, folded: bool = Fals
         df=anova["df1"].map(shown) + ", " + anova["df2"].map(shown)
     )
     headings = first | {"df": "df", "F": "F", "p_corrected": "p", "partial_eta_squared": "Partial η²"}
-    corrected = ", p with the Greenhouse-Geisser correction" * bool((anova["df1"] > 1).any())
+    corrected = ", p with the Greenhouse-Geisser correction" if (anova["df1"] > 1).any() else ""
     caption = f"Repeated-measures ANOVA on the {anova['n'].iloc[0]} people with every cell{corrected}"
     parts: list[Part] = [table(with_decimals(frame, F=2, partial_eta_squared=3), headings, caption, folded)]
     if len(post_hoc):

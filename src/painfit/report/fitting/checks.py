@@ -66,7 +66,7 @@ def _agreement(view: View) -> list[Part]:
         if len(rows) > 1
         else f"The ratings of {view.model} correlate with the observed ones at r = {rows['r'].mean():.2f}."
     )
-    if view.task == "cue":  # its generative check draws these for every model
+    if view.task.stated_cues:  # its generative check draws these for every model
         return [text]
     caption = (
         "Observed ratings against the model's, with the mean of people's correlations. On the dashed line "

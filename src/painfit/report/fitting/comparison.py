@@ -55,8 +55,7 @@ def comparison_section(view: View) -> Section:
             "model_comparison",
             f"How far each model is behind the best, which sits at 0. Lines span {CLEAR_SIGMAS:g} SE each "
             "way, so one that reaches 0 is not clearly worse."
-            + " The axis is compressed away from 0."
-            * _compressed(view),
+            + (" The axis is compressed away from 0." if _compressed(view) else ""),
             partial(_differences, view, kinds),
         ),
     ]
@@ -81,7 +80,9 @@ def _ranking(view: View, name: str) -> pd.DataFrame:
     rows = with_decimals(rows, elpd_diff=1, se_diff=1, sigma_effect=1, mean_log_likelihood=2)
     rows = with_decimals(rows, stacking_weight=2, protected_exceedance=2)
     rows = rows.assign(verdict=[", ".join(flags.columns[row]) for row in flags.to_numpy()])
-    return rows.drop(columns=["stacking_weight"] * view.published + ["verdict"] * (not flags.any(axis=None)))
+    if view.published:
+        rows = rows.drop(columns="stacking_weight")
+    return rows if flags.any(axis=None) else rows.drop(columns="verdict")
 
 
 def _order(view: View) -> list[str]:
@@ -147,10 +148,13 @@ def _shares(view: View) -> dict[str, pd.DataFrame]:
 
 
 def _shares_caption(shares: dict[str, pd.DataFrame]) -> str:
-    return "A stacking weight is a model's share in the blend of models that predicts best." + (
-        " The protected exceedance probability is the chance that more people follow this model than any "
-        "other, allowing that all may be equally common."
-    ) * (len(shares) > 1)
+    caption = "A stacking weight is a model's share in the blend of models that predicts best."
+    if len(shares) > 1:
+        caption += (
+            " The protected exceedance probability is the chance that more people follow this model than any "
+            "other, allowing that all may be equally common."
+        )
+    return caption
 
 
 def _bars(view: View, shares: dict[str, pd.DataFrame]) -> Figure:

@@ -28,7 +28,7 @@ MOST_VALUES = 7  # of a cue or stimulus in a figure; more are put in bins
 
 def ratings_section(view: View) -> Section:
     data = view.results.data.dropna(subset="rating")
-    cue = "cue_mean" if view.task == "cue" else "cue"
+    cue = "cue_mean" if view.task.stated_cues else "cue"
     caption = (
         "Ratings after each cue. Boxes hold the middle half of the ratings and whiskers "
         "90%. Coloured dots are the mean rating of each stimulus: where they climb from left to right, the "
@@ -43,11 +43,12 @@ def ratings_section(view: View) -> Section:
             rows.assign(factor=rows["factor"].map(spoken)), headings, "Ratings at each cue and stimulus", True
         ),
     ]
-    if view.task == "learned-cue" and view.trials["expectation"].notna().any():
+    if view.task.learned_cues and view.trials["expectation"].notna().any():
         caption = (
             "Expectations over the trials of a block, averaged over people and blocks. Lines are the model's."
-            + " Dots are what people said they expected." * ("rated_expectation" in view.trials)
         )
+        if "rated_expectation" in view.trials:
+            caption += " Dots are what people said they expected."
         parts.append(Picture("expectations", caption, partial(_expectations, view)))
     return Section("The ratings", parts)
 
@@ -78,7 +79,7 @@ def _by_cue(view: View, data: pd.DataFrame, cue: str) -> Figure:
             means.index.get_level_values(1), means, "o-", color=colour(index), markersize=5, linewidth=1.2
         )
     name_columns(axes, cue_names)
-    axes.set(xlabel="Mean of the cue" if view.task == "cue" else "Cue", ylabel="Rating")
+    axes.set(xlabel="Mean of the cue" if view.task.stated_cues else "Cue", ylabel="Rating")
     axes.use_sticky_edges = False
     return figure
 
@@ -123,13 +124,17 @@ def generative_section(view: View) -> Section:
         visit = columns_before(lines, "model")
         first = subsets(lines, visit)[0]
         lines, trials = (rows[np.equal(subsets(rows, visit), first)] for rows in (lines, trials))
-        caption += " The red line is the mixed model's." + f" This is {first}." * bool(first)
+        caption += " The red line is the mixed model's."
+        if first:
+            caption += f" This is {first}."
     caption += f" A panel shows at most {MOST_DOTS:,} trials, drawn at random."
     parts.append(Picture("generative_check", caption, partial(_simulated, view, trials, lines)))
     caption = (
         "How often each rating is given, and how often the models' noise-free ratings take it. Without noise "
         "they are bound to be narrower; what matters is where they sit."
-    ) + " These are the people whom the stimulus alone describes best and worst." * (view.n_people > 1)
+    )
+    if view.n_people > 1:
+        caption += " These are the people whom the stimulus alone describes best and worst."
     parts.append(Picture("densities", caption, partial(_densities, view, trials)))
     return Section("Simulated against observed ratings", parts)
 

@@ -1,4 +1,4 @@
-"""The report of `painfit fit`. Its sections are in `report/fit`, and one without parts is not shown."""
+"""The report of `painfit fit`. A section without parts is not shown."""
 
 from painfit.data.trials import counted
 from painfit.report.fitting import cue, refits, sequence
@@ -35,7 +35,7 @@ def document(results: Results) -> Document:
     sections = (
         findings_section,
         _trust,
-        *_SECTIONS[view.task],
+        *_SECTIONS[view.task.name],
         checks_section,
         people_section,
         methods_section,
@@ -52,7 +52,7 @@ def document(results: Results) -> Document:
             f". Estimates are shown for the first {len(view.levels)} of {len(view.all_levels)} levels of "
             f"{view.by}; the CSV files have all."
         )
-    return Document(_TITLES[view.task], subtitle, [section(view) for section in sections])
+    return Document(_TITLES[view.task.name], subtitle, [section(view) for section in sections])
 
 
 def _trust(view: View) -> Section:

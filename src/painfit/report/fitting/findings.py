@@ -55,7 +55,7 @@ def findings_section(view: View) -> Section:
     if differences := [*_effects(view), *_level_differences(view)]:
         parts += [Heading("Differences"), Bullets(differences)]
     if view.published:
-        parts += [Heading("Flaws of the published method"), Bullets(_FLAWS[view.task])]
+        parts += [Heading("Flaws of the published method"), Bullets(_FLAWS[view.task.name])]
     return Section("Findings", parts)
 
 
@@ -155,7 +155,9 @@ def _parameters(view: View) -> list[Part]:
             values = zip(estimates(own), own["stratum"], strict=True)
         else:
             spans = own.groupby("stratum", sort=False)["mean"].agg(["median", "min", "max"]).map(shown)
-            values = zip(map("{0[0]} ({0[1]} to {0[2]})".format, spans.to_numpy()), spans.index, strict=True)
+            values = zip(
+                spans["median"] + " (" + spans["min"] + " to " + spans["max"] + ")", spans.index, strict=True
+            )
         text = "; ".join(
             f"{value} in {view.level_name(level)}" if level else value for value, level in values
         )
@@ -201,7 +203,7 @@ def _level_differences(view: View) -> list[str]:
     if clear.empty:
         return [f"No parameter of the typical person clearly differs between the levels of {view.by}."]
     found = clear["parameter"].map(spoken) + ", " + clear["contrast"] + ": " + estimates(clear)
-    more = f"; and {len(found) - MOST_STATEMENTS} more" * (len(found) > MOST_STATEMENTS)
+    more = f"; and {len(found) - MOST_STATEMENTS} more" if len(found) > MOST_STATEMENTS else ""
     return [f"Levels of {view.by} differ in {'; '.join(found[:MOST_STATEMENTS])}{more}.", _chance(rows)]
 
 

@@ -39,7 +39,7 @@ def _comparison(view: View) -> str:
         by_person = view.record["published_priors"] and view.n_people > 1
         unit = "each participant's summed log-likelihood" if by_person else "each trial's log-likelihood"
         return f"Models were compared by leave-one-out {loo} on {unit}. {tie}."
-    clustered = " Standard errors of differences were clustered by participant." * (view.n_people > 1)
+    clustered = " Standard errors of differences were clustered by participant." if view.n_people > 1 else ""
     text = (
         f"Models were compared by leave-one-trial-out {loo}, refitting without any trial whose Pareto k was "
         f"above 0.7.{clustered} {tie}, and of those the one with the fewest individual parameters was "
@@ -80,7 +80,7 @@ def _other_analyses(view: View) -> str:
     tested = {"rmse_anova": "the RMSE", "parameter_anova": "the individual estimates"}
     if tested_here := [what for name, what in tested.items() if view.has(name)]:
         text.insert(
-            int(view.has("rmse")),
+            1 if view.has("rmse") else 0,
             f"Following Onysk et al. (2024), we tested {joined(tested_here)} with repeated-measures ANOVA, "
             "with the Greenhouse-Geisser correction, followed by Bonferroni-corrected paired t-tests.",
         )

@@ -15,6 +15,7 @@ from painfit.report.fitting.view import MOST_LEVELS, View
 from painfit.report.parts import Heading, Part, Picture, Section, Table
 from painfit.report.style import GREY, INK, PALE, RED
 from painfit.report.words import estimates, sentence, shown, spoken, table
+from painfit.studies.storage.records import Quantity
 
 MOST_PANELS, MOST_CONTRASTS = 16, 12
 
@@ -37,7 +38,7 @@ def parameter_section(view: View) -> Section:
     )
 
 
-def caterpillars(people: pd.DataFrame, group: pd.DataFrame, quantities: dict[str, dict]) -> Figure:
+def caterpillars(people: pd.DataFrame, group: pd.DataFrame, quantities: dict[str, Quantity]) -> Figure:
     """A panel for each parameter, in which each subset's people stand side by side."""
     names = list(people["parameter"].unique())[:MOST_PANELS]
     places = people.drop_duplicates("subset")
@@ -62,7 +63,7 @@ def caterpillars(people: pd.DataFrame, group: pd.DataFrame, quantities: dict[str
                 ends = [span[0] + 0.05, span[-1] + 0.95]
                 axes.fill_between(ends, median.hdi_low, median.hdi_high, color=PALE, alpha=0.6, linewidth=0)
                 axes.plot(ends, [median.mean] * 2, color=INK, linewidth=1)
-        on_ratios = quantities.get(name, {}).get("log") or name.endswith(("_ratio", "_variance"))
+        on_ratios = quantities[name].get("log") or quantities[name]["bounds"] is None
         if on_ratios and rows["hdi_high"].max() > 20 * rows["hdi_low"].min() > 0:
             lowest = max(
                 rows["hdi_low"].min(), rows["median"].min() / 30

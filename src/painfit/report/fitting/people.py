@@ -26,7 +26,9 @@ def example_picture(view: View) -> Picture:
     own = trials[trials["participant"] == person]
     keys = [name for name in BLOCK_COLUMNS if name in own and own[name].nunique() > 1]
     blocks = list(own.groupby(pd.Series(subsets(own, keys), own.index), sort=False))
-    caption = f"Participant {person}" + ", whose fit is the median of the group's" * (view.n_people > 2) + "."
+    caption = f"Participant {person}" + (
+        ", whose fit is the median of the group's." if view.n_people > 2 else "."
+    )
     if own["felt_stimulus"].notna().any():
         caption += " The stimulus is drawn on this person's rating scale."
     if "confidence" in own:
@@ -62,7 +64,7 @@ def _response_key(kinds: list[str]) -> dict[str, Artist]:
 
 
 def people_section(view: View) -> Section:
-    if view.n_people == 1 and view.task == "sequence":
+    if view.n_people == 1 and not (view.task.stated_cues or view.task.learned_cues):
         return Section("Each person's fit", [])  # the opening figure has shown it
     parts: list[Part] = []
     for index, (level, trials) in enumerate(view.trials.groupby("stratum", sort=False)):
@@ -71,18 +73,19 @@ def people_section(view: View) -> Section:
         drawn = drawn.groupby("participant").head(MOST_TRIALS)
         caption = (
             f"Each person's ratings against those of {view.model}. On the diagonal the two agree."
-            if view.task == "cue"
+            if not view.task.learns
             else f"Each person's ratings, in order, beside those of {view.model}."
         )
         caption += f" This is {where}." if where else ""
-        caption += " All panels share the axes of the bottom left one." * (len(people) > 1)
+        if len(people) > 1:
+            caption += " All panels share the axes of the bottom left one."
         if len(people) > MOST_PEOPLE:
             caption += (
                 f" The first {MOST_PEOPLE} of {len(people):,} people are drawn; trials.csv has everyone."
             )
         if trials["participant"].value_counts().max() > MOST_TRIALS:
             caption += f" At most {MOST_TRIALS} trials a person are drawn."
-        draw = partial(_scatters if view.task == "cue" else _traces, view, drawn)
+        draw = partial(_traces if view.task.learns else _scatters, view, drawn)
         parts.append(Picture(f"people_{level}", caption, draw, f"Each person in {where}" if index else ""))
     return Section("Each person's fit", parts)
 
@@ -90,7 +93,7 @@ def people_section(view: View) -> Section:
 def _traces(view: View, trials: pd.DataFrame) -> Figure:
     tile, people = pd.factorize(trials["participant"])
     order = trials.groupby("participant").cumcount().to_numpy() + 1
-    if view.task == "learned-cue":
+    if view.task.learned_cues:
         series = {
             f"Rated pain after cue {cue}": (trials["cue"] == cue, colour(i))
             for i, cue in enumerate(view.cues)

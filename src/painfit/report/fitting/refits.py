@@ -56,10 +56,11 @@ def low_spread_section(view: View) -> Section:
     if not view.has("low_spread"):
         return Section(title, view.left_out("low_spread", "the fit without low-spread cues"))
     rows, facts = view.table("low_spread"), view.manifest["low_spread"]
+    whole, kept = facts["trials"]
     text = (
         "A cue of low spread all but names the stimulus, which makes their effects hard to tell apart. So "
         f"the fit was repeated without the cues whose SD is {facts['highest_sd_dropped']:g} or less, which "
-        f"keeps {facts['trials'][1]:,} of {facts['trials'][0]:,} trials."
+        f"keeps {kept:,} of {whole:,} trials."
     )
     if None not in facts["cue_stimulus_r"]:
         text += " Over trials, the correlation of cue and stimulus goes from {:z.2f} to {:z.2f}.".format(
@@ -68,7 +69,7 @@ def low_spread_section(view: View) -> Section:
     parts: list[Part] = [*_unconverged(rows), text]
     if view.has("low_spread_correlation"):
         statements = [
-            f"{row.model}, {row.method} method{f', {row.subset}' * (row.subset != 'all')}: from "
+            f"{row.model}, {row.method} method{'' if row.subset == 'all' else f', {row.subset}'}: from "
             f"{row.r_all_cues:z.2f} to {row.r:z.2f}."
             for row in view.table("low_spread_correlation").head(16).itertuples()
         ]
@@ -83,9 +84,10 @@ def low_spread_section(view: View) -> Section:
         caption = (
             f"Each person's estimates under {view.model}, from all cues and from the high-spread cues alone. "
             "On the dashed line nothing changed. With fewer trials and a narrower range of cues the second "
-            "estimates are less certain" + ", and are pulled further toward the group." * view.pooled
+            "estimates are less certain"
+            + (", and are pulled further toward the group." if view.pooled else ".")
         )
-        parts.append(Picture("low_spread", caption.removesuffix(".") + ".", partial(_changes, own, names)))
+        parts.append(Picture("low_spread", caption, partial(_changes, own, names)))
     return Section(title, parts)
 
 

@@ -6,11 +6,14 @@ from functools import cached_property
 import pandas as pd
 
 from painfit.data.trials import BLOCK_COLUMNS
-from painfit.modelling import observer, responses
+from painfit.modelling import observer, responses, sequence
 from painfit.report.parts import Notice, Part
+from painfit.report.sources import source_weights
 from painfit.report.words import columns_before, sentence
 from painfit.studies.fitting.effects import as_text
+from painfit.studies.storage.records import Quantity, quantities
 from painfit.studies.storage.results import Results
+from painfit.tasks import TASKS
 
 MOST_LEVELS = 7  # as many as there are colours
 _SUPPORTING = {
@@ -22,8 +25,10 @@ _SUPPORTING = {
         observer.STIMULUS_LEVEL,
         observer.STIMULUS_GAIN,
         responses.TAIL_DEGREES,
+        sequence.INITIAL_EXPECTATION,
+        sequence.INITIAL_UNCERTAINTY_RATIO,
     )
-}
+} | {"initial_uncertainty", "initial_volatility", "volatility_ratio", "sensory_noise_ratio"}
 
 
 class View:
@@ -31,7 +36,7 @@ class View:
 
     def __init__(self, results: Results) -> None:
         self.results, self.manifest, self.settings = results, results.manifest, results.manifest["settings"]
-        self.task, self.by = self.manifest["task"], self.settings["by"]
+        self.task, self.by = TASKS[self.manifest["task"]], self.settings["by"]
         self.published = self.settings["method"] == "published"
         self.rating_range: tuple[float, float] = tuple(self.settings["rating_range"])
         self.records = list(self.manifest["fits"].values())
@@ -92,29 +97,29 @@ class View:
         data, apart = self.results.data, {self.by, *self.record["cells"]}
         units = data.groupby(list({"participant", *apart} - {None}))
         merged = [n for n in ("session", "condition") if n in data and units[n].nunique().max() > 1]
-        return f"Each participant had one set of parameters across {'s and '.join(merged)}s." * bool(merged)
+        return (
+            f"Each participant had one set of parameters across {'s and '.join(merged)}s." if merged else ""
+        )
 
     @cached_property
-    def quantities(self) -> dict[str, dict]:
+    def quantities(self) -> dict[str, Quantity]:
         """The featured model's free and derived quantities."""
-        listed = (*self.record["parameters"], *self.record["derived"])
-        return {quantity["name"]: quantity for quantity in listed if quantity.get("fixed") is None}
+        return quantities(self.record)
 
     @property
     def main_parameters(self) -> list[str]:
         """Those that say how a person perceives and learns, rather than how they use the scale."""
-        names = [name for name in self.quantities if name not in _SUPPORTING]
+        names = [name for name in self.quantities if name.partition("[")[0] not in _SUPPORTING]
         if self.record["factorised"]:  # the paper's phenotypes
             return [p["name"] for p in self.record["parameters"] if p["name"] in names]
-        weights = [name for name in names if name.endswith("_weight")]
-        hidden = ("_ratio", *["_variance"] * bool(weights))
-        main = [n for n in names if not (n.startswith("initial_") or n.endswith(hidden) or n in weights)]
-        return [*weights, *main] or names or list(self.quantities)
+        if weights := list(source_weights(self.record).values()):  # they say what the variances do
+            names = [name for name in names if self.quantities[name]["unit"] != "squared points"]
+        return list(dict.fromkeys([*weights, *names])) or list(self.quantities)
 
     @property
     def cues(self) -> list[str]:
         """Learned cues, from the one that stands for least pain."""
-        return sorted(self.record["cue_directions"], key=self.record["cue_directions"].get)
+        return sorted(self.record["cue_directions"], key=self.record["cue_directions"].__getitem__)
 
     def left_out(self, name: str, title: str) -> list[str]:
         reason = self.manifest["left_out"].get(name)

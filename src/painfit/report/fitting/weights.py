@@ -9,8 +9,10 @@ from matplotlib.figure import Figure
 from painfit.report.drawing import label, mark, name_rows, panels, room_for, segments
 from painfit.report.fitting.view import View
 from painfit.report.parts import Part, Picture, Section
+from painfit.report.sources import source_weights
 from painfit.report.style import AMBER, BLUE, GREEN, GREY, INK
 from painfit.report.words import sentence
+from painfit.studies.storage.records import FitRecord
 
 SOURCES = {"stimulus": BLUE, "cue": AMBER, "trait": GREEN}
 MOST_BARS = 90
@@ -43,14 +45,14 @@ def weights_section(view: View) -> Section:
     return Section("Stimulus, cue and trait", parts)
 
 
-def varying_weight_note(record: dict) -> str:
+def varying_weight_note(record: FitRecord) -> str:
     if {"spread_widening", "fading_distance"} & {parameter["name"] for parameter in record["parameters"]}:
         return " In this model the weights vary by trial; these are for a certain cue that comes true."
     return ""
 
 
-def _has_weights(record: dict) -> bool:
-    return {"stimulus_weight", "cue_weight"} <= {quantity["name"] for quantity in record["derived"]}
+def _has_weights(record: FitRecord) -> bool:
+    return {"stimulus", "cue"} <= set(source_weights(record))
 
 
 def weight_bars(people: pd.DataFrame) -> Figure:
@@ -73,7 +75,7 @@ def weight_bars(people: pd.DataFrame) -> Figure:
         name_rows(axes, names[part], most=30)
         axes.set(xlim=(0, 1), ylim=(rows - 0.5, -0.5), xlabel="Weight", xticks=[0, 0.5, 1])
         axes.spines["left"].set_visible(False)
-    grid[0].set_ylabel("Participant" * (rows > 3))
+    grid[0].set_ylabel("Participant" if rows > 3 else "")
     return figure
 
 

@@ -93,8 +93,7 @@ def findings(results: Results) -> list[str]:
             f"{sentence(target) if 'parameter' in rows else target} ({series}): "
             f"{row['participants']} people {verdict} a power of "
             f"{row['power']:.0%} [{row['power_low']:.0%}, {row['power_high']:.0%}]."
-            + " Try more participants or trials."
-            * enough.empty
+            + (" Try more participants or trials." if enough.empty else "")
         )
     return found
 

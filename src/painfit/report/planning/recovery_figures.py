@@ -39,7 +39,7 @@ def scatter_figure(estimates: pd.DataFrame, recovery: pd.DataFrame, logged: Coll
         low, high = pairs.min(), pairs.max()
         dots(axes, pairs[:, 0], pairs[:, 1], colour(0), alpha=0.45)
         diagonal(axes, low, high)
-        if low > 0 and high > 10 * low and (name in logged or name.endswith("_ratio")):
+        if low > 0 and high > 10 * low and name in logged:
             axes.set(xlim=(low / 1.2, high * 1.2), ylim=(low / 1.2, high * 1.2))
             log_scale(axes, "x")
             log_scale(axes, "y")

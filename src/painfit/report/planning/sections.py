@@ -23,7 +23,7 @@ def fit_notice(results: Results) -> Notice:
 def cautions(results: Results) -> list[Notice]:
     replicates = results.manifest["settings"]["replicates"]
     rough = f"With only {counted(replicates, 'replicate')} these figures are rough. Use 50 or more to decide."
-    return [fit_notice(results), *[Notice(rough)] * (replicates < FEWEST_REPLICATES)]
+    return [fit_notice(results), Notice(rough)] if replicates < FEWEST_REPLICATES else [fit_notice(results)]
 
 
 def fits_section(results: Results) -> Section:

@@ -91,8 +91,9 @@ def scatter_figure(scores: pd.DataFrame, logged: Collection[str]) -> Figure:
         straight = np.log(every) if name in logged else every
         line = _line(straight[:, :-1].ravel(), straight[:, 1:].ravel())
         axes.plot(*(np.exp(line) if name in logged else line), color=RED, linewidth=1.2)
-        for which in "xy" * (name in logged):
-            drawing.log_scale(axes, which)
+        if name in logged:
+            drawing.log_scale(axes, "x")
+            drawing.log_scale(axes, "y")
     return figure
 
 

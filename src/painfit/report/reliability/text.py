@@ -6,7 +6,9 @@ from painfit.analysis.agreement import icc_sample_size, koo_li_band
 from painfit.report import methods as written
 from painfit.report.parts import Notice, Part, Section
 from painfit.report.words import estimate, joined, sentence, spoken
+from painfit.studies.storage.records import FitRecord
 from painfit.studies.storage.results import Results
+from painfit.tasks import TASKS
 
 FEW_PEOPLE = 15
 MOST_NAMED = 12
@@ -107,7 +109,7 @@ def repeatability(results: Results) -> str:
             "far true values drift. It can be the larger of the two, since estimates that one visit barely "
             "informs are drawn toward the group and hardly move."
         )
-    if results.manifest.get("task") == "cue":
+    if results.fits and TASKS[results.manifest["task"]].published_individually:
         said.append("As in the paper, variances are turned into SDs, and ratings put on a scale of 0 to 10.")
     return " ".join(said)
 
@@ -118,17 +120,21 @@ def counted_people(results: Results) -> str:
     left_out = " to ".join(dict.fromkeys(f"{n:,}" for n in (counts.min(), counts.max())))
     if not counts.any():
         return "Everyone in the analysis has data at every visit."
-    joint = "The joint model keeps everyone, even those who came once. " * ("joint" in set(rows["estimator"]))
+    joint = (
+        "The joint model keeps everyone, even those who came once. "
+        if "joint" in set(rows["estimator"])
+        else ""
+    )
     return (
         f"{joint}ICCs of {'estimates' if results.fits else 'scores'}, their repeatability and their limits "
         f"of agreement use only people with a value at every visit, which leaves out {left_out}"
-        f"{' in each subgroup' * bool(results.manifest['settings']['by'])}."
+        f"{' in each subgroup' if results.manifest['settings']['by'] else ''}."
     )
 
 
 def methods(results: Results) -> Section:
     manifest, paragraphs = results.manifest, list[Part]()
-    records: dict[str, list] = {}
+    records: dict[str, list[FitRecord]] = {}
     for record in manifest.get("fits", {}).values():
         records.setdefault(record["estimator"], []).append(record)
     if records:
@@ -157,8 +163,7 @@ def methods(results: Results) -> Section:
         "intervals (McGraw and Wong 1996), named after the bands of Koo and Li (2016). The repeatability "
         "coefficient is 1.96 × √2 × the root of the mean within-person variance (Vaz et al. 2013). Limits of "
         "agreement lie 1.96 SDs from the mean difference (Bland and Altman 2003)."
-        + f" Each level of {by} was analysed separately."
-        * bool(by)
+        + (f" Each level of {by} was analysed separately." if by else "")
     )
     if records:
         paragraphs.append(written.sampling_text(manifest, results.diagnostics))

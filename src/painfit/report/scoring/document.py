@@ -14,6 +14,7 @@ from painfit.report.scoring.profiles import profile_pages
 from painfit.report.style import BLUE, PALE
 from painfit.report.trust import data_notes
 from painfit.studies.scoring.change import FALSE_ALARMS, MEASUREMENT
+from painfit.studies.storage.records import FitRecord
 from painfit.studies.storage.results import Results
 
 MOST_DRAWN, MOST_PANELS = 40, 4
@@ -42,8 +43,9 @@ def document(results: Results) -> Document:
 
 
 def _labels(results: Results) -> dict[str, str]:
+    keys = results.manifest["keys"]
     several = len(results.manifest["settings"]["models"]) > 1
-    return words.as_headings([*["model"] * several, *results.manifest["keys"]])
+    return words.as_headings(["model", *keys] if several else keys)
 
 
 def _summary(results: Results, paths: dict[str, str]) -> Section:
@@ -83,6 +85,7 @@ def _summary(results: Results, paths: dict[str, str]) -> Section:
 def _scores(results: Results) -> Section:
     scores, keys = results.scores, results.manifest["keys"]
     first = scores[scores["model"] == results.manifest["settings"]["models"][0]]
+    record = next(iter(results.manifest["fits"].values()))  # of that model
     shown = scores.assign(
         parameter=scores["parameter"].map(words.spoken),
         value=words.estimates(scores),
@@ -93,12 +96,12 @@ def _scores(results: Results) -> Section:
     caption = (
         f"Percentiles with 95% intervals (at most {MOST_DRAWN} rows). The band is the group's middle half."
     )
-    picture = Picture("percentiles", caption, partial(_percentile_figure, first, keys))
+    picture = Picture("percentiles", caption, partial(_percentile_figure, first, keys, record))
     return Section("Scores", [picture, words.table(shown, headings, "All scores.", folded=True)])
 
 
-def _percentile_figure(scores: pd.DataFrame, keys: list[str]) -> Figure:
-    parameters = profile_text.in_reading_order(list(scores["parameter"].unique()))[:MOST_PANELS]
+def _percentile_figure(scores: pd.DataFrame, keys: list[str], record: FitRecord) -> Figure:
+    parameters = profile_text.in_reading_order(list(scores["parameter"].unique()), record)[:MOST_PANELS]
     parts = [scores[scores["parameter"] == name].head(MOST_DRAWN) for name in parameters]
     names = [" ".join(map(str, row)) for row in parts[0][keys].to_numpy()]
     height, left = 0.3 + 0.17 * len(names), drawing.room_for(names)

@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from painfit.report.drawing import label
+from painfit.report.sources import source_weights
 from painfit.report.words import joined, sentence, shown, spoken
 from painfit.studies.scoring.change import MEASUREMENT
+from painfit.studies.storage.records import FitRecord, quantities, shares
 
 Row = Mapping[str, Any]
 
@@ -46,14 +48,16 @@ def title(parameter: str) -> str:
     return sentence(spoken(parameter))
 
 
-def meaning(parameter: str, record: Row) -> str:
-    described = {item["name"]: item["description"] for item in (*record["parameters"], *record["derived"])}
-    return PLAIN.get(parameter) or described.get(parameter, "")
+def meaning(parameter: str, record: FitRecord) -> str:
+    return PLAIN.get(parameter) or quantities(record)[parameter]["description"]
 
 
-def in_reading_order(parameters: Sequence[str]) -> list[str]:
+def in_reading_order(parameters: Sequence[str], record: FitRecord) -> list[str]:
+    """Weights and rates first. Variances and unbounded quantities, which are the hardest to read, last."""
+    known, first = quantities(record), shares(record)
     return sorted(
-        parameters, key=lambda p: (not p.endswith(("_weight", "_rate")), p.endswith(("_variance", "_ratio")))
+        parameters,
+        key=lambda p: (p not in first, known[p]["unit"] == "squared points" or known[p]["bounds"] is None),
     )
 
 
@@ -61,7 +65,7 @@ def set_name(row: Row, keys: Sequence[str]) -> str:
     return ", ".join(f"visit {row[key]}" if key == "session" else str(row[key]) for key in keys)
 
 
-def reference_group(records: Sequence[Row]) -> str:
+def reference_group(records: Sequence[FitRecord]) -> str:
     low, high = (extreme(record["n_people"] for record in records) for extreme in (min, max))
     coding = records[0]["coding"]
     adjusted = [
@@ -73,28 +77,33 @@ def reference_group(records: Sequence[Row]) -> str:
     )
 
 
-def shares(scores: Mapping[str, Row], column: str = "mean") -> dict[str, float]:
+def split(scores: Mapping[str, Row], record: FitRecord, column: str = "mean") -> dict[str, float]:
     """The sources of a rating, if the model has weights that say."""
-    found = {name: scores[f"{name}_weight"][column] for name in SOURCES if f"{name}_weight" in scores}
+    found = {
+        source: scores[name][column] for source, name in source_weights(record).items() if name in scores
+    }
     if list(found) == ["expectation"]:
         found = {"stimulus": 1 - found["expectation"]} | found
     return found if abs(sum(found.values()) - 1) < 1e-3 else {}
 
 
-def drivers(scores: Mapping[str, Row], record: Row, when: str) -> str:
+def drivers(scores: Mapping[str, Row], record: FitRecord, when: str) -> str:
     start = f"In {label(when, 30)}, about" if when else "About"
-    if not (found := shares(scores)):
+    if not (found := split(scores, record)):
         text = f"This model gives no shares. It assumes this of a person: {record['description']}."
     else:
         first, *rest = sorted(found, key=lambda name: -found[name])
         others = joined(f"{found[name]:.0%} from {SOURCES[name]}" for name in rest)
         text = f"{start} {found[first]:.0%} of a rating comes from {SOURCES[first]}, with {others}."
-        widths = [
-            row["hdi_high"] - row["hdi_low"] for name, row in scores.items() if name.endswith("_weight")
-        ]
+        weights = source_weights(record).values()
+        widths = [row["hdi_high"] - row["hdi_low"] for name, row in scores.items() if name in weights]
         if max(widths) > VAGUE_SHARE:
             text += " This split is uncertain: see the intervals below."
-    if (rate := scores.get("learning_rate")) and not rate["barely_informed"]:
+    if (
+        (rate := scores.get("learning_rate"))
+        and "learning_rate" in shares(record)
+        and not rate["barely_informed"]
+    ):
         text += f" After a surprise, their expectation moves {rate['mean']:.0%} of the way to what they felt."
     return label(text, 330)
 
@@ -126,14 +135,14 @@ def fit(people: Sequence[Row], keys: Sequence[str]) -> str:
     return f"Yes. {explains}, and ratings simulated from it look like theirs."
 
 
-def change(rows: Sequence[Row], keys: Sequence[str]) -> str:
+def change(rows: Sequence[Row], keys: Sequence[str], record: FitRecord) -> str:
     if not rows:
         return ""
     ordinary = rows[0]["judged_against"] != MEASUREMENT
     limit = (
         "both measurement error and ordinary variation between visits" if ordinary else "measurement error"
     )
-    order = in_reading_order([row["parameter"] for row in rows])
+    order = in_reading_order([row["parameter"] for row in rows], record)
     changed = [
         f"{spoken(row['parameter'])} {'rose' if row['change'] > 0 else 'fell'} by {shown(abs(row['change']))}"
         + (f" ({label(set_name(row, keys), 20)})" if len(rows) > len(set(order)) else "")

@@ -13,6 +13,7 @@ from painfit.report.drawing import colour, label
 from painfit.report.scoring import profile_text as text
 from painfit.report.words import estimate
 from painfit.studies.fitting.effects import level_order
+from painfit.studies.storage.records import FitRecord, Manifest
 from painfit.studies.storage.results import Results, safe_file_name
 
 MOST_SETS, MOST_SCORES, MOST_DOTS = 4, 10, 400  # what one page has room for
@@ -30,13 +31,14 @@ def profile_pages(results: Results) -> dict[str, tuple[str, str]]:
         if (table := results.tables.get(name)) is not None
     }
     records = [record for record in manifest["fits"].values() if record["model"] == model]
+    norms_converged = results.diagnostics.groupby("model")["norms_converged"].all()[model]
     environment = jinja2.Environment(loader=jinja2.PackageLoader("painfit.report", "."), autoescape=True)
     template, pages = environment.get_template("scoring/profile.html"), {}
     taken: list[str] = []
     for person in tables["people"]:
         taken.append(safe_file_name(person, taken))
         own = {name: rows.get(person, []) for name, rows in tables.items()}
-        page = template.render(person=label(person, 50), **_contents(manifest, records, own))
+        page = template.render(person=label(person, 50), **_contents(manifest, records, own, norms_converged))
         pages[person] = f"profiles/{taken[-1]}.html", page
     return pages
 
@@ -48,7 +50,9 @@ def _by_person(table: pd.DataFrame) -> dict[str, list[Row]]:
     return rows
 
 
-def _contents(manifest: Row, records: Sequence[Row], own: Mapping[str, list[Row]]) -> dict[str, Any]:
+def _contents(
+    manifest: Manifest, records: Sequence[FitRecord], own: Mapping[str, list[Row]], norms_converged: bool
+) -> dict[str, Any]:
     keys = [key for key in manifest["keys"] if key != "participant"]
 
     def name_of(row: Row) -> str:
@@ -59,10 +63,10 @@ def _contents(manifest: Row, records: Sequence[Row], own: Mapping[str, list[Row]
     names = names if len(names) <= MOST_SETS else [names[0], *names[1 - MOST_SETS :]]
     scores = {n: {row["parameter"]: row for row in own["scores"] if name_of(row) == n} for n in names}
     colours, record = {name: colour(i) for i, name in enumerate(names)}, records[0]
-    parameters = text.in_reading_order(list(scores[names[0]]))[:MOST_SCORES]
+    parameters = text.in_reading_order(list(scores[names[0]]), record)[:MOST_SCORES]
     cautions = [row["caution"] for row in people if isinstance(row["caution"], str)]
     notes = [note for caution in cautions for note in re.split(r"(?<=\.) ", caution) if note]
-    if not (record["converged"] and all(row["converged"] for row in people)):
+    if not (norms_converged and all(row["converged"] for row in people)):
         notes.insert(0, "The computation did not converge, so these numbers may be wrong.")
     if len(people) > len(names) or len(scores[names[0]]) > len(parameters):
         notes.append("This page shows only some of the scores. All are in scores.csv.")
@@ -73,25 +77,28 @@ def _contents(manifest: Row, records: Sequence[Row], own: Mapping[str, list[Row]
         "notes": label(" ".join(dict.fromkeys(notes)), 420),
         "legend": {label(name, 28): value for name, value in colours.items()} if len(names) > 1 else {},
         "drivers": text.drivers(scores[names[-1]], record, names[-1] if len(names) > 1 else ""),
-        "bars": _bars(scores),
+        "bars": _bars(scores, record),
         "scores": [_strip(p, record, [(colours[n], scores[n][p]) for n in names]) for p in parameters],
         "fit": text.fit(people, keys),
-        "change": text.change(own.get("change", []), keys),
+        "change": text.change(own.get("change", []), keys, record),
         "dots": _dots(own["trials"], record["rating_range"], lambda row: colours.get(name_of(row))),
         "ends": [f"{end:g}" for end in record["rating_range"]],
         "version": manifest["versions"]["painfit"],
     }
 
 
-def _bars(scores: Mapping[str, Mapping[str, Row]]) -> list[tuple[str, dict[str, float]]]:
-    bars = [(label(n, 22) if len(scores) > 1 else "This person", text.shares(s)) for n, s in scores.items()]
-    usual = text.shares(list(scores.values())[-1], "reference_mean")
-    group = f"Group, {bars[-1][0]}" if len(bars) > 1 else "Group average"
+def _bars(scores: Mapping[str, Mapping[str, Row]], record: FitRecord) -> list[tuple[str, dict[str, float]]]:
+    bars = [
+        (label(n, 22) if len(scores) > 1 else "This person", text.split(s, record)) for n, s in scores.items()
+    ]
+    usual = text.split(list(scores.values())[-1], record, "reference_mean")
+    last, _ = bars[-1]
+    group = f"Group, {last}" if len(bars) > 1 else "Group average"
     return [*bars, (group, usual)] if usual else []
 
 
-def _strip(parameter: str, record: Row, rows: Sequence[tuple[str, Row]]) -> dict[str, Any]:
-    last = rows[-1][1]
+def _strip(parameter: str, record: FitRecord, rows: Sequence[tuple[str, Row]]) -> dict[str, Any]:
+    _, last = rows[-1]
     return {
         "name": label(text.title(parameter), 36),
         "meaning": label(text.meaning(parameter, record), 80),

@@ -13,6 +13,7 @@ from painfit.report import drawing, words
 from painfit.report.methods import methods_section
 from painfit.report.parts import Document, Notice, Part, Picture, Section
 from painfit.studies.scoring.subgroups import WEAK_BELOW
+from painfit.studies.storage.records import SearchRecord
 from painfit.studies.storage.results import Results
 
 STABLE = 0.75
@@ -46,7 +47,10 @@ def document(results: Results) -> Document:
                 "made without --effects."
             )
         scores = {name: words.sentence(words.spoken(name)) for name in names}
-        headings = words.as_headings(["subgroup", "people", *["stability"] * split]) | scores
+        headings = (
+            words.as_headings(["subgroup", "people", "stability"] if split else ["subgroup", "people"])
+            | scores
+        )
         caption = "Each dot is one person's estimate, averaged over their visits or conditions."
         parts += [
             Picture(f"subgroups_{title}", caption, partial(_figure, tables["members"], names)),
@@ -64,15 +68,15 @@ def findings(results: Results) -> list[str]:
     return [f"{title}: {_finding(record, tables)}" for title, record, tables in _searches(results)]
 
 
-def _searches(results: Results) -> Iterator[tuple[str, dict, dict[str, pd.DataFrame]]]:
+def _searches(results: Results) -> Iterator[tuple[str, SearchRecord, dict[str, pd.DataFrame]]]:
     by = results.manifest["settings"]["by"]
-    for index, record in enumerate(results.manifest["searched"].values()):
-        labels = results.evidence.filter([by, "model"]).iloc[[index]]
+    for record in results.manifest["searched"].values():
+        labels = pd.DataFrame([({by: record["level"]} if by else {}) | {"model": record["model"]}])
         tables = {name: table.merge(labels) for name, table in results.tables.items()}
         yield record["model"] + (f", {by} {record['level']}" if by else ""), record, tables
 
 
-def _finding(record: dict, tables: dict[str, pd.DataFrame]) -> str:
+def _finding(record: SearchRecord, tables: dict[str, pd.DataFrame]) -> str:
     row, groups = tables["evidence"].iloc[0], tables["subgroups"]
     scores = words.joined(map(words.spoken, record["scores"]))
     if row["subgroups"] == 1:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +27,9 @@ from painfit.studies.fitting.preparation import (
 from painfit.studies.fitting.sampling import KEPT_DRAWS, WARMUP, Fit, fit_problem, seed_for
 from painfit.studies.fitting.settings import Settings
 from painfit.studies.storage.posterior_files import Groups
+from painfit.studies.storage.records import FitRecord, Manifest
 from painfit.studies.storage.results import Results, safe_file_name, start_manifest
+from painfit.tasks import TASKS
 
 MAX_GROUPS = 200
 MAX_STORED_VALUES = 250_000_000  # chains x draws x individual parameters in one fit: 2 GB
@@ -42,7 +43,7 @@ class FitJob:
     settings: Settings
     problems: list[tuple[str | None, Problem]]  # with the level of `by`
 
-    def manifest(self, command: str = "fit") -> dict[str, Any]:
+    def manifest(self, command: str = "fit") -> Manifest:
         trials = self.trials
         ranges = {"rating_range": trials.rating_range, "stimulus_range": trials.stimulus_range}
         models = {"models": list(dict.fromkeys(problem.observer.name for _, problem in self.problems))}
@@ -60,7 +61,7 @@ class FitJob:
 class _Outcome:
     tables: dict[str, pd.DataFrame]
     groups: Groups
-    record: dict[str, Any]
+    record: FitRecord
     evidence: Evidence | None
 
 
@@ -109,7 +110,7 @@ def _groups(trials: Trials, by: str | None) -> dict[str | None, np.ndarray]:
     if labels.nunique() > MAX_GROUPS:
         raise InputError(f"Column {by!r} has {labels.nunique():,} values; --by takes at most {MAX_GROUPS}.")
     blocks = labels.groupby([table[name] for name in block_keys(table)])
-    if trials.task != "cue" and (labels != blocks.shift()).sum() > blocks.nunique().sum():
+    if TASKS[trials.task].learns and (labels != blocks.shift()).sum() > blocks.nunique().sum():
         raise InputError(
             f"Column {by!r} alternates within a block, so --by would hide trials that people learned from. "
             "Use a column that is constant in each block."
@@ -128,7 +129,8 @@ def run_fits(
     Unless `checked`, there are no trial-by-trial values, predictive checks or search for modes.
     """
     settings, problems = job.settings, job.problems
-    longest_first = sorted(range(len(problems)), key=lambda i: -problems[i][1].observer.n_parameters)
+    sizes = [problem.observer.n_parameters for _, problem in problems]
+    longest_first = sorted(range(len(problems)), key=lambda index: -sizes[index])
     with progress_bar("Fitting", len(problems), progress) as tick, threadpool_limits(1):
 
         def work(index: int) -> _Outcome:
@@ -146,7 +148,7 @@ def run_fits(
         for name, table in outcome.tables.items():
             parts[name].append(_labelled(table, {settings.by: level, "model": model}))
         name = safe_file_name(model if level is None else f"{level}_{model}", results.fits)
-        results.fits[name], results.manifest["fits"][name] = outcome.groups, outcome.record | {"level": level}
+        results.fits[name], results.manifest["fits"][name] = outcome.groups, outcome.record
         if outcome.evidence:
             evidence[level][model] = outcome.evidence
     for level, models in evidence.items():
@@ -186,7 +188,7 @@ def _analyse(
         if settings.compare
         else None
     )
-    return _Outcome(tables, stored.as_groups(fit), stored.as_record(fit), evidence)
+    return _Outcome(tables, stored.as_groups(fit), stored.as_record(fit, level), evidence)
 
 
 def _labelled(table: pd.DataFrame, labels: dict[str | None, str | None]) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from painfit.modelling import registry
 from painfit.modelling.model import Model
 from painfit.modelling.registry import Choice
 from painfit.modelling.responses import DEFAULT_RESPONSE, RESPONSES
+from painfit.tasks import TASKS
 
 METHODS = ("recommended", "published")
 SCALINGS = ("model", "two-step", "none")
@@ -84,20 +85,24 @@ class Settings:
         return replace(self, by=self.by and (find(self.by, names) or self.by), effects=effects)
 
     def for_data(self, trials: Trials) -> "Settings":
-        if self.published and trials.task not in registry.PUBLISHED:
+        task = TASKS[trials.task]
+        if self.published and not task.published:
             raise InputError(
-                "Neither paper has learned cues, so --method published does not apply. Leave it out."
+                f"Neither paper has the {task.title}, so --method published does not apply. Leave it out."
             )
-        on_scale = trials.task == "cue" or (trials.stimulus_range is not None)
-        if trials.task == "cue" and self.scaling not in (None, "none"):
-            raise InputError("The cued task takes its scale from --stimulus-range. Leave out --scaling.")
+        on_scale = task.stimulus_on_scale or (trials.stimulus_range is not None)
+        if task.stimulus_on_scale and self.scaling not in (None, "none"):
+            raise InputError(f"The {task.title} takes its scale from --stimulus-range. Leave out --scaling.")
         if self.published and self.scaling == "model":
             raise InputError(
                 "--method published scales the stimulus in two steps. Leave out --scaling model."
             )
         table = trials.table
         per_visit = (
-            self.published and trials.task == "cue" and "session" in table and table["session"].nunique() > 1
+            self.published
+            and task.published_individually
+            and "session" in table
+            and table["session"].nunique() > 1
         )
         spelled = self.spelled_as(table.columns)
         return replace(
@@ -115,15 +120,10 @@ class Settings:
             if names.count(name) > 1:
                 raise InputError(f"Two different models are called {model.name!r}. Rename one.")
             if model.task != task:
-                needs = {
-                    "cue": "has cue_mean and cue_sd",
-                    "learned-cue": "has a cue column",
-                    "sequence": "has no cues",
-                }
                 fitting = [m.name for m in registry.MODELS.values() if m.task == task]
                 raise InputError(
-                    f"Model {model.name!r} is for a table that {needs[model.task]}, "
-                    f"but this one {needs[task]}. Choose from {', '.join(fitting)}."
+                    f"Model {model.name!r} is for a table that {TASKS[model.task].table_has}, "
+                    f"but this one {TASKS[task].table_has}. Choose from {', '.join(fitting)}."
                 )
         return choices
 

@@ -1,8 +1,8 @@
 """A fit as it is stored: its draws in ArviZ's layout, and a record that rebuilds its population."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,11 +16,11 @@ from painfit.modelling.registry import MODELS
 from painfit.modelling.responses import RESPONSES
 from painfit.studies.fitting.effects import Coding
 from painfit.studies.fitting.sampling import Fit
-from painfit.studies.storage.posterior_files import Groups, variable_name
+from painfit.studies.storage.posterior_files import Groups, Variable, variable_name
+from painfit.studies.storage.records import CodingRecord, FitRecord, ParameterRecord
 from painfit.studies.storage.results import Results
 
 _SAMPLE = ("chain", "draw")
-_SWITCHES = ("scaling", "habituation", "confidence", "expectation_ratings", "factorised")
 
 
 def as_groups(fit: Fit) -> Groups:
@@ -32,7 +32,7 @@ def as_groups(fit: Fit) -> Groups:
         axes[own[-1]] = [" ".join(row) for row in design.cells.to_numpy()]
     # Single precision halves the files, and rounds far below the Monte Carlo error.
     posterior = {
-        variable_name(name): (
+        variable_name(name): Variable(
             tuple(own),
             values.reshape([len(axes[axis]) for axis in own]).astype(np.float32),
         )
@@ -42,27 +42,28 @@ def as_groups(fit: Fit) -> Groups:
         if quantities:
             axes[f"{kind}_quantity"] = [" ".join(key) for key in quantities]
             values = np.stack(list(quantities.values()), axis=-1).astype(np.float32)
-            posterior[kind] = ((*_SAMPLE, f"{kind}_quantity"), values)
+            posterior[kind] = Variable((*_SAMPLE, f"{kind}_quantity"), values)
     types = {"diverging": bool, "n_steps": np.int32, "tree_depth": np.int8}
     groups: Groups = {"posterior": posterior}
     groups["sample_stats"] = {
-        name: (_SAMPLE, fit.draws.statistic(name).astype(types.get(name, float)))
+        name: Variable(_SAMPLE, fit.draws.statistic(name).astype(types.get(name, float)))
         for name in STATISTICS
         if name not in AVERAGED
     }
     if n_hyperparameters:
-        groups["unconstrained_posterior"] = {"globals": ((*_SAMPLE, "global"), fit.draws.hyperparameters)}
+        groups["unconstrained_posterior"] = {
+            "globals": Variable((*_SAMPLE, "global"), fit.draws.hyperparameters)
+        }
     for variables in groups.values():
         for axis in dict.fromkeys(axis for dimensions, _ in variables.values() for axis in dimensions):
-            variables[axis] = (
+            variables[axis] = Variable(
                 (axis,),
                 np.array(axes[axis], int if isinstance(axes[axis], range) else object),
             )
     return groups
 
 
-def as_record(fit: Fit) -> dict[str, Any]:
-    """Plain values that describe the model as fitted. None of them is about any one person."""
+def as_record(fit: Fit, level: str | None) -> FitRecord:
     problem = fit.problem
     observer, scaled = problem.observer, problem.scaled
     return {
@@ -72,21 +73,27 @@ def as_record(fit: Fit) -> dict[str, Any]:
         "citation": observer.model.citation,
         "task": scaled.trials.task,
         "response": observer.response.name,
-        **{name: getattr(observer, name) for name in _SWITCHES},
-        "parameters": [asdict(parameter) for parameter in observer.parameters],
+        "scaling": observer.scaling,
+        "habituation": observer.habituation,
+        "confidence": observer.confidence,
+        "expectation_ratings": observer.expectation_ratings,
+        "factorised": observer.factorised,
+        "parameters": [cast(ParameterRecord, asdict(parameter)) for parameter in observer.parameters],
         "derived": [
-            {"name": d.name, "description": d.description, "unit": d.unit} for d in observer.model.derived
+            {"name": d.name, "description": d.description, "unit": d.unit, "bounds": d.bounds}
+            for d in observer.model.derived
         ],
         "published_priors": isinstance(problem.population, PublishedPopulation),
         "pooled": problem.population.pooled,
         "n_people": len(problem.design.people),
         "cells": problem.design.cells.to_dict("list"),
-        "coding": asdict(problem.design.coding),
-        "rating_range": list(scaled.trials.rating_range),
+        "coding": cast(CodingRecord, asdict(problem.design.coding)),
+        "rating_range": scaled.trials.rating_range,
         "stimulus_range": scaled.trials.stimulus_range,
         "stimulus_scaling": scaled.scaling,
         "stimulus_sd": scaled.stimulus_sd,
         "cue_directions": scaled.cue_directions,
+        "level": level,
     }
 
 
@@ -94,15 +101,15 @@ def as_record(fit: Fit) -> dict[str, Any]:
 class FittedGroup:
     """What an earlier fit learned about a population."""
 
-    record: Mapping[str, Any]
+    record: FitRecord
     observer: Observer
     population: Population
     coding: Coding
-    hyperparameters: np.ndarray  # (draw, global)
+    hyperparameters: np.ndarray  # (draw, hyperparameter)
 
     @classmethod
     def from_record(
-        cls, record: Mapping[str, Any], hyperparameters: np.ndarray, own_models: Sequence[Model] = ()
+        cls, record: FitRecord, hyperparameters: np.ndarray, own_models: Sequence[Model] = ()
     ) -> "FittedGroup":
         """A user's model is code, so it is never stored: it must be among `own_models`."""
         model = (MODELS | {m.name: m for m in own_models}).get(record["base_model"])
@@ -116,7 +123,11 @@ class FittedGroup:
             RESPONSES[record["response"]],
             cues=tuple(record["cue_directions"]),
             overrides=parameters,
-            **{name: record[name] for name in _SWITCHES},
+            scaling=record["scaling"],
+            habituation=record["habituation"],
+            confidence=record["confidence"],
+            expectation_ratings=record["expectation_ratings"],
+            factorised=record["factorised"],
         )
         if observer.parameters != parameters:
             raise InputError(
@@ -135,5 +146,5 @@ class FittedGroup:
     @classmethod
     def from_results(cls, results: Results, name: str, own_models: Sequence[Model] = ()) -> "FittedGroup":
         stored = results.fits.data[name].get("unconstrained_posterior")
-        draws = stored["globals"][1] if stored else np.empty((1, 1, 0))
+        draws = stored["globals"].values if stored else np.empty((1, 1, 0))
         return cls.from_record(results.manifest["fits"][name], np.concatenate(list(draws)), own_models)

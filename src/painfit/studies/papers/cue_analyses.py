@@ -16,6 +16,7 @@ from painfit.studies.fitting.job import FitJob, plan_fits, run_fits
 from painfit.studies.fitting.sampling import Fit
 from painfit.studies.fitting.settings import Settings
 from painfit.studies.storage.results import Results
+from painfit.tasks import TASKS
 
 Tables = dict[str, pd.DataFrame]
 
@@ -26,15 +27,16 @@ FEWEST_TO_CORRELATE = 4
 def log_likelihood(fit: Fit) -> Tables:
     """The posterior mean of the log-likelihood, for each rated trial."""
     cohort = fit.problem.cohort
-    values = cohort.record(fit.parameters(LIKELIHOOD_DRAWS), ("log_likelihood",))[:, 0].mean(axis=0)
-    rated = (values + unit_shift(fit))[cohort.values[:, 0] > 0]
+    (values,) = cohort.record(fit.parameters(LIKELIHOOD_DRAWS), ("log_likelihood",)).mean(axis=0)
+    has_rating = fit.problem.scaled.trials.table["rating"].notna().to_numpy()
+    rated = (values + unit_shift(fit))[has_rating[fit.problem.rows]]
     return {"log_likelihood": pd.DataFrame({"trials": [len(rated)], "mean_log_likelihood": [rated.mean()]})}
 
 
 def descriptives(job: FitJob, results: Results) -> Tables:
     """Table 3: the ratings at each cue and each stimulus."""
     table = job.trials.table
-    factors = ["cue_mean" if job.trials.task == "cue" else "cue", "stimulus"]
+    factors = ["cue_mean" if TASKS[job.trials.task].stated_cues else "cue", "stimulus"]
     rows = describe_ratings(table, factors, keys := _visit_columns(job))
     return {"descriptives": rows.assign(**{name: as_text(rows[name]) for name in keys})}
 
@@ -83,10 +85,11 @@ def low_spread(job: FitJob, results: Results, progress: bool = False) -> Tables:
         fits.append((job.settings.as_published([CUE_TRAIT]), CUE_TRAIT.name, results.published_phenotypes))
     trials = replace(job.trials, table=kept)
     both = pd.concat([_refit(trials, *fit, progress) for fit in fits], ignore_index=True)
+    r_all, r_kept = (_correlation(rows["cue_mean"], rows["stimulus"]) for rows in (table, kept))
     results.manifest["low_spread"] = {
         "highest_sd_dropped": float(limit),
-        "trials": [len(table), len(kept)],
-        "cue_stimulus_r": [_correlation(rows["cue_mean"], rows["stimulus"]) for rows in (table, kept)],
+        "trials": (len(table), len(kept)),
+        "cue_stimulus_r": (r_all, r_kept),
     }
     correlations = pd.DataFrame(_variance_correlations(both))
     return {"low_spread": both} | ({"low_spread_correlation": correlations} if len(correlations) else {})
@@ -97,7 +100,7 @@ def _refit(
 ) -> pd.DataFrame:
     """Each person's estimates from these trials, beside those from all trials."""
     job = plan_fits(trials, replace(settings, compare=False))
-    job = replace(job, problems=[item for item in job.problems if item[1].observer.name == model])
+    job = replace(job, problems=[(level, p) for level, p in job.problems if p.observer.name == model])
     refit = run_fits(job, progress, checked=False)
     keys = list(refit.participants.loc[:, :"parameter"])
     both = refit.participants.merge(before[[*keys, "mean"]], on=keys, suffixes=("", "_all_cues"))

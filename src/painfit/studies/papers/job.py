@@ -17,6 +17,7 @@ from painfit.errors import InputError
 from painfit.studies.fitting.job import FitJob, run_fits
 from painfit.studies.papers import cue_analyses, sequence_analyses
 from painfit.studies.storage.results import Results
+from painfit.tasks import TASKS
 
 Analysis = Callable[[FitJob, Results], dict[str, pd.DataFrame]]
 
@@ -25,7 +26,8 @@ MOST_LEVELS_COMPARED = 8
 
 def run_analyses(job: FitJob, report: bool = True, progress: bool = True) -> Results:
     """One model, with neither report nor comparison, gets only the analyses that take no time."""
-    results = run_fits(job, progress, cue_analyses.log_likelihood if job.trials.task == "cue" else None)
+    extra = cue_analyses.log_likelihood if TASKS[job.trials.task].stated_cues else None
+    results = run_fits(job, progress, extra)
     results.manifest |= {"featured_model": featured_model(job, results), "left_out": {}}
     thorough = report or job.settings.compare or len(results.manifest["settings"]["models"]) > 1
     quick, slower = _analyses(job, progress)
@@ -40,6 +42,7 @@ def run_analyses(job: FitJob, report: bool = True, progress: bool = True) -> Res
 
 
 def _analyses(job: FitJob, progress: bool) -> tuple[dict[str, Analysis], dict[str, Analysis]]:
+    task = TASKS[job.trials.task]
     quick: dict[str, Analysis] = {}
     slower: dict[str, Analysis] = {"observed_predicted": observed_predicted}
     if job.settings.by:
@@ -47,7 +50,7 @@ def _analyses(job: FitJob, progress: bool) -> tuple[dict[str, Analysis], dict[st
             "group_differences": group_differences,
             "parameter_anova": sequence_analyses.parameter_anova,
         }
-    if job.trials.task == "sequence":
+    if not (task.stated_cues or task.learned_cues):
         quick = {"scaling": sequence_analyses.scaling, "rmse": sequence_analyses.accuracy}
         slower |= {
             "rmse_anova": sequence_analyses.accuracy_anova,
@@ -55,7 +58,7 @@ def _analyses(job: FitJob, progress: bool) -> tuple[dict[str, Analysis], dict[st
         }
     else:
         quick = {"descriptives": cue_analyses.descriptives}
-    if job.trials.task == "cue":
+    if task.stated_cues:
         slower["generative_check"] = cue_analyses.generative_check
         if not job.settings.published:
             slower["published_phenotypes"] = partial(cue_analyses.published_phenotypes, progress=progress)
@@ -70,8 +73,9 @@ def featured_model(job: FitJob, results: Results) -> str:
     be trusted, it is the model with the most parameters.
     """
     comparison = results.tables.get("comparison")
-    if comparison is None or job.problems[0][1].observer.factorised:
-        return max((problem.observer for _, problem in job.problems), key=lambda o: o.n_parameters).name
+    observers = [problem.observer for _, problem in job.problems]
+    if comparison is None or any(observer.factorised for observer in observers):
+        return max(observers, key=lambda o: o.n_parameters).name
     preferred = comparison.loc[comparison["preferred"], "model"].unique()
     return preferred[0] if len(preferred) == 1 else str(comparison.groupby("model")["elpd"].sum().idxmax())
 

@@ -52,7 +52,8 @@ def accuracy_anova(job: FitJob, results: Results) -> Tables:
     errors, factors = _with_factors(errors, job.trials.table, column)
     errors = errors.melt(["participant", *factors], kinds, "response_type", "rmse")
     errors["response_type"] = errors["response_type"].str.removeprefix("rmse_")
-    factors += ["response_type"] * (len(kinds) > 1)
+    if len(kinds) > 1:
+        factors.append("response_type")
     anova = repeated_measures_anova(errors, "rmse", factors)
     complete = errors.groupby(["participant", *factors])["rmse"].mean().unstack(factors).dropna().index
     errors = errors[errors["participant"].isin(complete)]  # the same people as in the ANOVA

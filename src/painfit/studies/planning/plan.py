@@ -1,5 +1,6 @@
 """What `simulate`, `recover` and `power` share: where a study's design and population come from."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
@@ -15,8 +16,8 @@ from painfit.data.sources import Data
 from painfit.data.trials import Trials, block_keys
 from painfit.errors import InputError
 from painfit.modelling import registry
-from painfit.modelling.model import TASKS, Model
-from painfit.schedules.designs import make_schedule
+from painfit.modelling.model import Model
+from painfit.schedules.designs import design_options, make_schedule
 from painfit.schedules.visits import require_count
 from painfit.studies.fitting.comparison import preferred_model
 from painfit.studies.fitting.inputs import split_options
@@ -25,8 +26,8 @@ from painfit.studies.fitting.stored import FittedGroup
 from painfit.studies.planning.assumptions import Assumptions, fitted_scenarios, stated_scenarios
 from painfit.studies.planning.scenario import Scenario
 from painfit.studies.storage.results import Results, read_results
+from painfit.tasks import TASKS
 
-USUAL_PARTICIPANTS = {"sequence": 27, "cue": 30, "learned-cue": 30}
 POSTERIOR_DRAWS = 200
 _INHERITED = ("method", "response", "scaling", "effects", "priors", "fix", "share")
 
@@ -59,15 +60,14 @@ class Plan:
             raise InputError(f"{', '.join(options)} is for a built-in design. Add --task, or use --where.")
         if self.own:
             return resized(self.own, participants, trials, sessions)
-        people, options = participants or USUAL_PARTICIPANTS[self.task], dict(options or {})
-        if trials and self.task == "cue":
-            options["repeats"] = 1
-            options["repeats"] = -(
-                -trials // len(make_schedule("cue", 1, **options))
-            )  # rounded up, and cut below
+        task = TASKS[self.task]
+        people, options = participants or task.usual_participants, dict(options or {})
+        if trials and "repeats" in design_options(self.task):
+            one_repeat = make_schedule(self.task, 1, **options | {"repeats": 1})
+            options["repeats"] = math.ceil(trials / len(one_repeat))  # what is over is cut below
         elif trials:
             options["trials"] = trials
-        on_scale = {"stimulus_range": (0, 100)} if self.task == "cue" and self.reading else {}
+        on_scale = {"stimulus_range": (0, 100)} if task.stimulus_on_scale and self.reading else {}
         schedule = make_schedule(
             self.task, people, seed=self.settings.seed, sessions=sessions or 1, **options
         )
@@ -78,7 +78,7 @@ class Plan:
     def with_one_model(self) -> "Plan":
         """The stated model, or else the one that an earlier fit preferred, or the task's usual one."""
         if not self.settings.models:
-            name = registry.USUAL[self.task].name
+            name = TASKS[self.task].usual_model
             if self.earlier:
                 fitted = self.earlier.manifest["settings"]["models"]
                 name = preferred_model(fitted, self.earlier.tables.get("comparison")) or fitted[0]
@@ -133,7 +133,7 @@ class Plan:
             return stated_scenarios(trials, settings, self.assumed, stimulus_sd)
         records, fitted = self.earlier.manifest["fits"], []
         for model, habituation in settings.choices(self.task):
-            wanted = model.name + registry.HABITUATION * habituation
+            wanted = registry.choice_name(model, habituation)
             if not (names := [name for name, record in records.items() if record["model"] == wanted]):
                 present = ", ".join(self.earlier.manifest["settings"]["models"])
                 raise InputError(f"That fit has no model {wanted!r}. It has: {present}.")
@@ -172,7 +172,8 @@ def make_plan(
         own = read_trials(data, need_ratings=False, **reading)
     tasks = {task, own and own.task, earlier and earlier.manifest["task"]} - {None}
     if not tasks and settings.models:
-        tasks = {registry.find_models(settings.models[0])[0][0].task}
+        (model, _), *_ = registry.find_models(settings.models[0])
+        tasks = {model.task}
     if len(tasks) > 1:
         raise InputError(
             f"The task, trials and fit given are of different tasks: {' and '.join(sorted(map(str, tasks)))}."
@@ -228,5 +229,5 @@ def _places(table: pd.DataFrame) -> pd.Series:
 
 def _portable(model: Model, habituation: bool) -> Any:
     if registry.MODELS.get(model.name) is model:
-        return model.name + registry.HABITUATION * habituation
+        return registry.choice_name(model, habituation)
     return (model, habituation) if habituation else model

@@ -13,7 +13,8 @@ from painfit.studies.planning.replicate_fits import refit
 from painfit.studies.planning.replicates import Key, Tables
 from painfit.studies.planning.scenario import Scenario, Simulation
 
-CASE = ["design", "participants", "trials", "true_model"]
+SIZED_DESIGN = ["design", "participants", "trials"]
+CASE = [*SIZED_DESIGN, "true_model"]
 TARGETS = {"difference": ["parameter", "term"], "models": [], "reliability": ["parameter"]}
 QUESTIONS = (*TARGETS, "icc")
 _Z = 1.959964
@@ -111,7 +112,7 @@ def _needed(power: pd.DataFrame, targets: list[str], goal: float) -> pd.DataFram
 def _design_ranking(power: pd.DataFrame) -> pd.DataFrame:
     """At each size, by the share of studies that select their true model, and then by its least lead."""
     table = (
-        power.groupby(CASE[:3], sort=False)
+        power.groupby(SIZED_DESIGN, sort=False)
         .agg(
             reached=("reached", "sum"),
             replicates=("replicates", "sum"),

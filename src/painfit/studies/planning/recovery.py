@@ -64,7 +64,7 @@ def recovery_tables(replicates: Tables, models: Sequence[str]) -> Tables:
 
 def confusion(selections: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:
     """`share` is of the true model's studies, and `inverse_share` of those in which a model was selected."""
-    outcomes = [*models, *[FAILED] * bool((selections["selected_model"] == FAILED).any())]
+    outcomes = [*models, FAILED] if (selections["selected_model"] == FAILED).any() else models
     pairs = pd.MultiIndex.from_product([models, outcomes], names=["true_model", "selected_model"])
     count, top = (
         selections.groupby(["true_model", column]).size().reindex(pairs, fill_value=0)

@@ -17,6 +17,7 @@ from painfit.studies.fitting.sampling import Fit, fit_problem, seed_for
 from painfit.studies.fitting.settings import Settings
 from painfit.studies.planning.replicates import MAX_REPLICATES, Key, Tables
 from painfit.studies.planning.scenario import Scenario, Simulation
+from painfit.studies.storage.records import Manifest
 from painfit.studies.storage.results import start_manifest
 
 # A wrong model can be unidentified on these data, and only its predictions are needed.
@@ -97,7 +98,7 @@ def replicate_keys(replicates: int, cases: Sequence[Key]) -> list[Key]:
 
 def rehearse(
     command: str, scenarios: Sequence[Scenario], settings: Settings, stated: Mapping[str, Any]
-) -> dict[str, Any]:
+) -> Manifest:
     """Check that each scenario can be drawn and fitted, and return the job's manifest.
 
     Its data hash is of one study from each, so it changes with the design, a population or a model's code.
@@ -113,8 +114,9 @@ def rehearse(
     priors = pd.util.hash_pandas_object(pd.Series([repr(observer.parameters) for observer in observers]))
     record = replace(job.settings, models=None).as_record() | {"models": [o.name for o in observers]}
     manifest = start_manifest(command, pd.concat([*samples, priors]).to_frame(), {**record, **stated})
-    logged = sorted({p.name for observer in observers for p in observer.parameters if p.log})
-    return manifest | {"task": study.task, "log_scale": logged}
+    logged = {p.name for observer in observers for p in observer.parameters if p.log}
+    unbounded = {d.name for observer in observers for d in observer.model.derived if d.bounds is None}
+    return manifest | {"task": study.task, "log_scale": sorted(logged | unbounded)}
 
 
 def assumed_populations(scenarios: Sequence[Scenario]) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import json
 import pickle
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import lru_cache
@@ -18,6 +18,7 @@ from painfit.atomic import write_whole
 from painfit.engine.threads import in_threads
 from painfit.errors import InputError
 from painfit.progress import progress_bar
+from painfit.studies.storage.records import Manifest
 from painfit.studies.storage.results import MANIFEST, REPLICATES, check_folder, read_manifest
 
 Tables = dict[str, pd.DataFrame]
@@ -31,7 +32,7 @@ CONNECTION_SECONDS = 15
 def run_replicates(
     work: Work,
     keys: Sequence[Key],
-    manifest: Mapping[str, Any],
+    manifest: Manifest,
     out: str | Path | None = None,
     scheduler: str | None = None,
     progress: bool = True,
@@ -75,7 +76,7 @@ def _stacked(done: dict[int, dict]) -> Tables:
     return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
 
 
-def _open(out: Path, manifest: Mapping[str, Any]) -> Path:
+def _open(out: Path, manifest: Manifest) -> Path:
     folder = out / REPLICATES
     if (folder / MANIFEST).exists():
         before, now = (m["settings"] | m["versions"] for m in (read_manifest(folder), manifest))

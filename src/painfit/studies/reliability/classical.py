@@ -101,10 +101,14 @@ def _require_returners(came: pd.DataFrame, place: str) -> None:
         )
     if (complete := came.all(axis=1).sum()) < MIN_PEOPLE:
         sizes = ", ".join(f"{visit} has {here.sum()}" for visit, here in came.items())
-        choose = "Choose two visits with --where session=A --where session=B, or add" * (came.shape[1] > 2)
+        add = (
+            "Choose two visits with --where session=A --where session=B, or add"
+            if came.shape[1] > 2
+            else "Add"
+        )
         raise InputError(
             f"Reliability needs at least {MIN_PEOPLE} people with data at every visit, but{place} there "
-            f"{'is' if complete == 1 else 'are'} {complete} ({sizes}). {choose or 'Add'} more people."
+            f"{'is' if complete == 1 else 'are'} {complete} ({sizes}). {add} more people."
         )
 
 
@@ -159,8 +163,9 @@ def agreement_tables(scores: pd.DataFrame, by: str | None) -> tuple[dict[str, pd
             try:
                 row, pairs = agreement_row(own), limit_rows(own)
             except InputError as error:
-                kind = "score" if key[0] == "score" else f"{key[0]} estimate of {key[1]}'s"
-                place = f"No reliability for the {kind} {key[2]!r}{where(label)}"
+                estimator, model, parameter = key
+                kind = "score" if estimator == "score" else f"{estimator} estimate of {model}'s"
+                place = f"No reliability for the {kind} {parameter!r}{where(label)}"
                 failures.append(f"{place}{' ' if str(error)[0].islower() else '. '}{error}")
                 continue
             rows.append(labels | row)
@@ -191,7 +196,7 @@ def score_reliability(table: pd.DataFrame, names: Sequence[str], by: str | None 
             for name in names
         ],
         ignore_index=True,
-    )[[*keys[:-2], *LABELS, *keys[-2:], "value"]]
+    )[[*filter(None, [by]), *LABELS, "participant", "session", "value"]]
     scores = scores.assign(converted=scores["value"], units="as given")
     tables, failures = agreement_tables(scores, by)
     if failures:

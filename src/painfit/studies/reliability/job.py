@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,6 @@ import pandas as pd
 from painfit.analysis import agreement
 from painfit.data.trials import Trials, counted, listed
 from painfit.errors import InputError
-from painfit.modelling import registry
 from painfit.modelling.observer import Observer
 from painfit.modelling.responses import RESPONSES
 from painfit.progress import progress_bar
@@ -32,7 +30,9 @@ from painfit.studies.reliability.classical import (
     where,
 )
 from painfit.studies.reliability.joint import conversion, joint_table
+from painfit.studies.storage.records import Manifest
 from painfit.studies.storage.results import Results, safe_file_name
+from painfit.tasks import TASKS
 
 _KEPT_PER_VISIT = ("participants", "group", "diagnostics", "scores")
 
@@ -50,7 +50,7 @@ class ReliabilityJob:
 
     stages: list[Stage]
     visits: pd.DataFrame
-    manifest: dict[str, Any]
+    manifest: Manifest
 
 
 def plan_reliability(trials: Trials, settings: Settings) -> ReliabilityJob:
@@ -59,7 +59,7 @@ def plan_reliability(trials: Trials, settings: Settings) -> ReliabilityJob:
     trials = _without_unrated_visits(trials)
     visits = attendance(trials.table, by)
     _require_varied_ratings(trials.table, by)
-    models = settings.models or [registry.USUAL[trials.task]]
+    models = settings.models or [TASKS[trials.task].usual_model]
     settings = replace(settings, models=models, effects=None, compare=False)
     if settings.published:
         first = plan_fits(trials, settings)
@@ -117,7 +117,7 @@ def _published_settings(task: str, settings: Settings) -> Settings | None:
     models = [
         model
         for model, habituation in settings.choices(task)
-        if task == "cue"
+        if TASKS[task].published_individually
         and not habituation
         and Observer(model, RESPONSES["normal"], factorised=True).densities_per_rating
     ]
@@ -165,10 +165,9 @@ def run_reliability(job: ReliabilityJob, progress: bool = True) -> Results:
                 file = safe_file_name(
                     "_".join(filter(None, (stage.estimator, stage.visit, name))), results.fits
                 )
-                results.fits[file], results.manifest["fits"][file] = (
-                    tree,
-                    done.manifest["fits"][name] | labels,
-                )
+                record = results.manifest["fits"][file] = done.manifest["fits"][name]
+                record["estimator"], record["session"] = labels["estimator"], labels["session"]
+                results.fits[file] = tree
     tables = stacked(parts)
     classical, failures = agreement_tables(tables["scores"], by)
     rows = [_with_information(classical["reliability"], tables, by), *parts["reliability"]]
@@ -191,11 +190,11 @@ def _run_stage(stage: Stage, tick: Callable[[], None]) -> Results:
 def _score_table(fit: Fit) -> pd.DataFrame:
     """Each person's posterior mean: as it is, converted for repeatability, and on the link scale."""
     problem, tables = fit.problem, []
-    links = fit.draws.effects.mean(axis=(0, 1))[:, 0].T
+    links = fit.draws.effects.mean(axis=(0, 1)).squeeze(axis=1).T  # a visit has one cell
     linked = dict(zip((p.name for p in problem.population.varying), links, strict=True))
     for quantity in problem.observer.reported:
         if quantity.name in fit.individual:
-            means = fit.individual[quantity.name].mean(axis=(0, 1))[:, 0]
+            means = fit.individual[quantity.name].mean(axis=(0, 1)).squeeze(axis=1)
             convert, units = conversion(problem, quantity.unit)
             columns = {"value": means, "converted": convert(means), "units": units}
             labels = {"parameter": quantity.name, "participant": problem.design.people}

@@ -14,6 +14,7 @@ from painfit.studies.fitting.estimates import people_at
 from painfit.studies.fitting.preparation import Problem
 from painfit.studies.fitting.sampling import Fit
 from painfit.studies.reliability.classical import interval
+from painfit.tasks import TASKS
 
 STAND_INS, SIMULATED_DRAWS = 1000, 1000
 T_VARIANCE = DEGREES / (DEGREES - 2)  # of a Student-t with a scale of 1
@@ -29,7 +30,7 @@ def conversion(problem: Problem, unit: Unit) -> tuple[Callable[[np.ndarray], np.
     """
     if unit == "none":
         return np.asarray, "no unit"
-    if problem.scaled.trials.task != "cue":
+    if not TASKS[problem.scaled.trials.task].published_individually:
         return np.asarray, "points" if unit == "rating" else unit
     offset, factor = unit_map(unit, problem.rating_range)
     if unit == "squared points":
@@ -73,7 +74,7 @@ def _visit_covariates(problem: Problem) -> np.ndarray:
 
 
 def link_statistics(problem: Problem, hyperparameters: np.ndarray) -> dict[str, Statistics]:
-    """Both ICCs of each parameter on its link scale, in closed form. Globals are (draw, global)."""
+    """Both ICCs of each parameter on its link scale, in closed form. Takes (draw, hyperparameter)."""
     population, statistics = problem.population, {}
     for parameter, group in zip(population.varying, population.groups(list(hyperparameters.T)), strict=True):
         shifts = (_visit_covariates(problem) @ np.array(group.slopes)).var(axis=0, ddof=1)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -21,11 +21,12 @@ from painfit.studies.fitting.sampling import seed_for
 from painfit.studies.fitting.settings import Settings
 from painfit.studies.scoring import reference as references
 from painfit.studies.scoring.change import change_rows
-from painfit.studies.scoring.norms import Norms, NormsSource, Record, model_names, read_norms
+from painfit.studies.scoring.norms import Norms, NormsSource, model_names, read_norms
 from painfit.studies.scoring.norms_file import checksum
 from painfit.studies.scoring.phenotypes import Phenotype, estimate_phenotypes, score_rows
 from painfit.studies.scoring.reference import Reference
 from painfit.studies.storage.posterior_files import Groups, Variable, variable_name
+from painfit.studies.storage.records import FitRecord, Manifest, NormsRecord
 from painfit.studies.storage.results import Results, safe_file_name, start_manifest
 
 MAX_SCORED = 20_000  # people x visits x conditions
@@ -52,7 +53,7 @@ class ScoreJob:
     keys: list[str]  # the columns that tell one set of scores from another
     parts: dict[str, list[_Part]]  # by model
     cautions: dict[str, list[str]]  # by person
-    manifest: dict[str, Any]
+    manifest: Manifest
 
 
 def plan_scores(trials: Trials, source: NormsSource, settings: Settings) -> ScoreJob:
@@ -100,7 +101,7 @@ def _levels(trials: Trials, norms: Norms) -> np.ndarray:
     table, by = trials.table, norms.by
     if by is None:
         return np.full(len(table), None)
-    known = list(dict.fromkeys(record["level"] for record in norms.records))
+    known = list(dict.fromkeys(str(record["level"]) for record in norms.records))
     if by not in table or table[by].isna().any():
         raise InputError(
             f"The norms were fitted separately for each {by} ({listed(known)}), so {trials.source} needs a "
@@ -140,8 +141,9 @@ def run_scores(job: ScoreJob, progress: bool = True) -> Results:
     with progress_bar("Scoring", len(batches), progress) as tick, threadpool_limits(1):
 
         def work(item: tuple[str, int]) -> dict[str, list]:
-            rng = np.random.default_rng(seed_for(job.manifest["seed"], "score", *item))
-            outcome = _score_batch(job, job.parts[item[0]], person // size == item[1], rng)
+            model, batch = item
+            rng = np.random.default_rng(seed_for(job.manifest["settings"]["seed"], "score", model, batch))
+            outcome = _score_batch(job, job.parts[model], person // size == batch, rng)
             tick()
             return outcome
 
@@ -168,7 +170,9 @@ def run_scores(job: ScoreJob, progress: bool = True) -> Results:
                 if row.get(by) == level
             ]
             results.fits[name] = _as_groups(own, [key for key in job.keys if key not in (by, "participant")])
-            results.manifest["fits"][name] = {key: value for key, value in record.items() if key != "draws"}
+            results.manifest["fits"][name] = cast(
+                FitRecord, {k: v for k, v in record.items() if k != "draws"}
+            )
             diagnostics.append(({by: level} if by else {}) | _diagnostics(record, [row for row, _ in own]))
     results.tables |= {"diagnostics": pd.DataFrame(diagnostics), "exclusions": job.scaled.trials.exclusions}
     return results
@@ -190,7 +194,9 @@ def _score_batch(job: ScoreJob, parts: Sequence[_Part], rows: np.ndarray, rng: n
         ratings, usual = item.facts["ratings"], item.reference.record["usual_ratings"]
         few = ratings < max(FEW_RATINGS, usual / 2)
         text = f"Too few trials: with only {counted(ratings, 'rating')}, the intervals are wide."
-        cautions = [text] * few + job.cautions.get(item.labels["participant"], [])
+        cautions = job.cautions.get(item.labels["participant"], [])
+        if few:
+            cautions = [text, *cautions]
         outcome["people"].append(
             item.labels | item.facts | {"few_trials": few, "caution": " ".join(cautions)}
         )
@@ -218,7 +224,7 @@ def _joined(items: list) -> pd.DataFrame:
     )
 
 
-def _diagnostics(record: Record, people: Sequence[dict[str, Any]]) -> dict[str, Any]:
+def _diagnostics(record: NormsRecord, people: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return {
         "model": record["model"],
         "converged": record["converged"] and all(row["converged"] for row in people),
@@ -238,9 +244,10 @@ def _as_groups(own: Sequence[tuple[dict, dict[str, np.ndarray]]], cell_keys: lis
     for axis, names in labels.items():
         place, axes[axis] = pd.factorize(np.array(names, dtype=object))
         places.append(place)
-    posterior: dict[str, Variable] = {axis: ((axis,), values) for axis, values in axes.items()}
-    for name in own[0][1]:
+    posterior: dict[str, Variable] = {axis: Variable((axis,), values) for axis, values in axes.items()}
+    _, first_draws = own[0]
+    for name in first_draws:
         values = np.full(list(map(len, axes.values())), np.nan, dtype="f4")
         values[tuple(places)] = [draws[name] for _, draws in own]
-        posterior[variable_name(name)] = (tuple(axes), values)
+        posterior[variable_name(name)] = Variable(tuple(axes), values)
     return {"posterior": posterior}

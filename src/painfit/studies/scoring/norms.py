@@ -1,6 +1,6 @@
 """A reference group: what earlier fits learned about a population, and nothing about anyone in it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,28 +9,26 @@ import numpy as np
 import pandas as pd
 
 from painfit.data.trials import listed
-from painfit.data.writing import read_written_table
 from painfit.errors import InputError
-from painfit.modelling.registry import HABITUATION, find_models
+from painfit.modelling.registry import HABITUATION, choice_name, find_models
 from painfit.studies.fitting.comparison import preferred_model
 from painfit.studies.fitting.effects import as_text
 from painfit.studies.fitting.preparation import FEWEST_TO_POOL
 from painfit.studies.scoring.norms_file import read_norms_file
-from painfit.studies.storage.results import Results, read_manifest
+from painfit.studies.storage.records import FitRecord, Manifest, NormsRecord
+from painfit.studies.storage.results import Results, has_converged, read_manifest, read_table
 
 KEPT_DRAWS = 1000
-DECIMALS = 4  # globals are in units of their prior, so this is far below any posterior's width
-
-Record = dict[str, Any]
+DECIMALS = 4  # hyperparameters are in units of their prior, so this is far below any posterior's width
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Norms:
-    """A record for each model and level of `by`. Its "draws" are the globals (draw, global)."""
+    """A record for each model and level of `by`."""
 
     by: str | None
     preferred: str | None
-    records: list[Record]
+    records: list[NormsRecord]
 
     def __repr__(self) -> str:
         first = self.records[0]
@@ -51,7 +49,7 @@ def model_names(models: Sequence[Any] | None) -> list[str]:
         if isinstance(item, str) and not item.removesuffix(HABITUATION).endswith(".py"):
             names.append(item)
         else:
-            names += [model.name + HABITUATION * habituation for model, habituation in find_models(item)]
+            names += [choice_name(*choice) for choice in find_models(item)]
     return names
 
 
@@ -70,7 +68,7 @@ def choose_models(available: Sequence[str], preferred: str | None, wanted: Seque
     return list(dict.fromkeys(known[name.lower()] for name in wanted)) or [str(preferred)]
 
 
-def main_fits(manifest: Mapping[str, Any]) -> dict[str, Record]:
+def main_fits(manifest: Manifest) -> dict[str, FitRecord]:
     """A folder's fits by file name. Of a reliability analysis, those that have all the visits."""
     return {
         name: record
@@ -101,7 +99,7 @@ def read_norms(source: NormsSource, models: Sequence[str] | None) -> Norms:
 
 
 def _stored_draws(results: Results) -> Callable[[str], np.ndarray]:
-    return lambda name: results.fits.data[name]["unconstrained_posterior"]["globals"][1]
+    return lambda name: results.fits.data[name]["unconstrained_posterior"]["globals"].values
 
 
 def _from_folder(folder: Path, chosen: Callable) -> Norms:
@@ -109,7 +107,7 @@ def _from_folder(folder: Path, chosen: Callable) -> Norms:
     import h5py
 
     def table(name: str) -> pd.DataFrame | None:
-        return read_written_table(folder / f"{name}.csv") if name in manifest["tables"] else None
+        return read_table(folder, manifest, name) if name in manifest["tables"] else None
 
     def draws(name: str) -> np.ndarray:
         with h5py.File(folder / "fits" / f"{name}.nc") as file:
@@ -126,7 +124,7 @@ def _from_folder(folder: Path, chosen: Callable) -> Norms:
         ) from error
 
 
-def _from_fits(manifest: Mapping[str, Any], table: Callable, draws: Callable, chosen: Callable) -> Norms:
+def _from_fits(manifest: Manifest, table: Callable, draws: Callable, chosen: Callable) -> Norms:
     if manifest["command"] not in ("fit", "reliability") or not manifest.get("fits"):
         raise InputError(
             f"These are results of `painfit {manifest['command']}` with no fitted group. Norms come from "
@@ -141,13 +139,13 @@ def _from_fits(manifest: Mapping[str, Any], table: Callable, draws: Callable, ch
         )
     available = list(dict.fromkeys(record["model"] for record in fits.values()))
     preferred = preferred_model(available, table("comparison"))
-    converged = dict(zip(manifest["fits"], table("diagnostics")["converged"], strict=True))
-    data, by, records = table("data"), manifest["settings"]["by"], []
-    for model in chosen(available, preferred):
-        for name, record in fits.items():
-            if record["model"] == model:
-                own = {"converged": bool(converged[name]), "draws": _thinned(draws(name))}
-                records.append(record | _group_facts(data, record, by) | own)
+    data, diagnostics, by = table("data"), table("diagnostics"), manifest["settings"]["by"]
+    records = [
+        _as_norms(record, data, by, has_converged(record, diagnostics, by), draws(name))
+        for model in chosen(available, preferred)
+        for name, record in fits.items()
+        if record["model"] == model
+    ]
     return Norms(by, preferred, records)
 
 
@@ -156,8 +154,10 @@ def _thinned(draws: np.ndarray) -> np.ndarray:
     return pooled[np.linspace(0, len(pooled) - 1, min(len(pooled), KEPT_DRAWS)).astype(int)].round(DECIMALS)
 
 
-def _group_facts(data: pd.DataFrame, record: Record, by: str | None) -> Record:
-    """Averages and counts over the group. Cells lose their labels, which could be dates of visits."""
+def _as_norms(
+    record: FitRecord, data: pd.DataFrame, by: str | None, converged: bool, draws: np.ndarray
+) -> NormsRecord:
+    """With averages and counts over the group. Cells lose their labels, which could be dates of visits."""
     keys = dict.fromkeys(("participant", "session", by, *record["cells"]))
     visits = data.groupby([name for name in keys if name in data])
     categories = {
@@ -169,6 +169,9 @@ def _group_facts(data: pd.DataFrame, record: Record, by: str | None) -> Record:
         for names in categories - {()}
     ]
     return {
+        **record,
+        "converged": converged,
+        "draws": _thinned(draws),
         "cells": {name: list(range(len(labels))) for name, labels in record["cells"].items()},
         "usual_ratings": round(visits["rating"].count().mean()),
         "usual_confidence": round(float(data["confidence"].mean()), 2) if record["confidence"] else None,

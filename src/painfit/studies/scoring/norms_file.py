@@ -3,31 +3,22 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from painfit import __version__
 from painfit.errors import InputError
-from painfit.modelling.model import TASKS
-from painfit.modelling.parameter import Parameter, unit_map
+from painfit.modelling.parameter import Parameter
 from painfit.modelling.responses import RESPONSES
 from painfit.studies.fitting.effects import MAX_CELLS, MAX_TERMS, Coding
 from painfit.studies.fitting.settings import SCALINGS
+from painfit.studies.storage.records import NormsRecord, require_shape, upgrade
+from painfit.tasks import TASKS
 
 FORMAT, FORMAT_VERSION = "painfit norms", 1
 MAX_BYTES = 100_000_000
-
-_NOTHING = type(None)
-_KINDS: dict[str, Any] = {
-    **dict.fromkeys(("model", "base_model", "description", "citation"), str),
-    **dict.fromkeys(("published_priors", "pooled", "converged", "confidence", "expectation_ratings"), bool),
-    **dict.fromkeys(("n_people", "usual_ratings", "smallest_category"), int),
-    **dict.fromkeys(("cells", "coding", "cue_directions"), dict),
-    "level": str | _NOTHING,
-    "usual_confidence": float | _NOTHING,
-}
 
 
 def checksum(contents: dict[str, Any]) -> str:
@@ -68,7 +59,7 @@ def read_norms_file(path: Path) -> dict[str, Any]:
         _require(version == FORMAT_VERSION, "format_version")
         if checksum(contents) != whole["checksum"]:
             raise ValueError("it was changed after it was written")
-        _require(isinstance(contents["by"], str | _NOTHING) and contents["records"], "records")
+        _require(isinstance(contents["by"], str | None) and contents["records"], "records")
         _require(contents["preferred"] in (None, *(r["model"] for r in contents["records"])), "preferred")
         return contents | {"records": [_checked(record) for record in contents["records"]]}
     except (KeyError, TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
@@ -81,24 +72,25 @@ def _require(condition: Any, name: str) -> None:
         raise ValueError(f"its {name!r} is not valid")
 
 
-def _checked(record: dict[str, Any]) -> dict[str, Any]:
-    for name, kind in _KINDS.items():
-        _require(isinstance(record[name], kind), name)
+def _checked(stored: dict[str, Any]) -> NormsRecord:
+    """Of the declared types, and with values that make sense."""
+    draws = np.asarray(stored["draws"], dtype=float)
+    _require(draws.ndim == 2 and draws.size and np.isfinite(draws).all(), "draws")
+    record = cast(NormsRecord, stored | {"draws": draws})
+    require_shape(record, NormsRecord)
+    upgrade(record)
     for name, allowed in (("task", TASKS), ("response", RESPONSES), ("stimulus_scaling", SCALINGS)):
-        _require(record[name] in allowed, name)
-    for name in ("rating_range", *["stimulus_range"] * (record["stimulus_range"] is not None)):
-        low, high = record[name]
-        _require(np.isfinite(high - low) and low != high, name)
+        _require(stored[name] in allowed, name)
+    for name in ("rating_range", "stimulus_range"):
+        _require(stored[name] is None or 0 < np.ptp(stored[name]) < np.inf, name)
     _require(0 <= record["stimulus_sd"] < np.inf, "stimulus_sd")
-    _require(not record["confidence"] or 0 <= record["usual_confidence"] <= 1, "usual_confidence")
+    _require(not record["confidence"] or 0 <= stored["usual_confidence"] <= 1, "usual_confidence")
     _require(set(record["cue_directions"].values()) <= {-1, 0, 1}, "cue_directions")
     _require(all(0 < len(labels) <= MAX_CELLS for labels in record["cells"].values()), "cells")
     for values in record["parameters"]:
-        unit_map(Parameter(**values).unit, record["rating_range"])
+        Parameter(**values)
     coding = Coding(**record["coding"])
     someone = pd.DataFrame([{name: levels[0] for name, levels in coding.levels.items()} | coding.centres])
     _require(len(coding.means) == len(coding.terms) <= MAX_TERMS, "coding")
     _require(all(coding.units.values()) and np.isfinite(coding.matrix(someone)).all(), "coding")
-    draws = np.asarray(record["draws"], dtype=float)
-    _require(draws.ndim == 2 and draws.size and np.isfinite(draws).all(), "draws")
-    return record | {"draws": draws}
+    return record

@@ -29,7 +29,7 @@ class Phenotype:
     reference: Reference
     problem: Problem
     covariates: np.ndarray  # (term,)
-    source: np.ndarray  # (draw,): which of the reference's globals goes with each draw
+    source: np.ndarray  # (draw,): which of the reference's draws goes with each draw
     effects: np.ndarray  # (draw, effect)
     names: list[str]
     values: np.ndarray  # (name, draw), in the study's units

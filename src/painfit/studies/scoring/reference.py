@@ -16,31 +16,28 @@ from painfit.studies.fitting.effects import Coding, as_text
 from painfit.studies.fitting.estimates import people_at
 from painfit.studies.fitting.preparation import Problem, Scaled, scale_trials
 from painfit.studies.fitting.stored import FittedGroup
-from painfit.studies.scoring.norms import Record
+from painfit.studies.storage.records import NormsRecord
+from painfit.tasks import TASKS
 
 STAND_INS, STAND_IN_SETS = 100, 250
 OTHER_UNITS, ODD_SPREAD = 3.0, 1.6  # ratios of stimulus SDs at which data are refused, and marked
 ENOUGH_STIMULI = 20  # for their SD to say anything about their units
-TASKS = {"sequence": "a task without cues", "cue": "the cued task", "learned-cue": "a task with learned cues"}
 
 
 @dataclass(frozen=True)
 class Reference:
     """The population of one visit or condition, whether the norms had one of those or several."""
 
-    record: Record
+    record: NormsRecord
     observer: Observer
     population: Population
     coding: Coding
-    hyperparameters: np.ndarray  # (draw, global)
+    hyperparameters: np.ndarray  # (draw, hyperparameter)
     correlations: np.ndarray | None  # (draw, effect) between a person's visits, if the norms had visits
 
     @classmethod
-    def from_record(cls, record: Record, own_models: Sequence[Model]) -> "Reference":
-        try:
-            group = FittedGroup.from_record(record, record["draws"], own_models)
-        except KeyError as error:
-            raise InputError(f"The norms are damaged: {error} is missing. Get a fresh copy.") from error
+    def from_record(cls, record: NormsRecord, own_models: Sequence[Model]) -> "Reference":
+        group = FittedGroup.from_record(record, record["draws"], own_models)
         population, draws, correlations = group.population, group.hyperparameters, None
         if draws.shape[1] != population.sizes.hyperparameters or not np.isfinite(draws).all():
             raise InputError(f"The norms are damaged: their draws do not suit {record['model']!r}.")
@@ -69,10 +66,11 @@ def _deviates(population: Population) -> np.ndarray:
     return rng.permuted(slices.swapaxes(1, 2), axis=2)
 
 
-def require_same_task(trials: Trials, record: Record) -> None:
+def require_same_task(trials: Trials, record: NormsRecord) -> None:
     if trials.task != record["task"]:
         raise InputError(
-            f"The norms are for {TASKS[record['task']]}, but {trials.source} is from {TASKS[trials.task]}. "
+            f"The norms are for the {TASKS[record['task']].title}, but {trials.source} is from the "
+            f"{TASKS[trials.task].title}. "
             "Use norms from the same task, or name the cue columns with --column."
         )
     if tuple(trials.rating_range) != tuple(record["rating_range"]):
@@ -91,7 +89,7 @@ def require_same_task(trials: Trials, record: Record) -> None:
         )
 
 
-def with_norms_columns(trials: Trials, record: Record, rows: np.ndarray) -> tuple[Trials, list[str]]:
+def with_norms_columns(trials: Trials, record: NormsRecord, rows: np.ndarray) -> tuple[Trials, list[str]]:
     """The trials with every column that the norms need, and notes on what was added or is not used."""
     table, coding, notes = trials.table, Coding(**record["coding"]), []
     if "session" in coding.levels and "session" not in table:
@@ -104,10 +102,10 @@ def with_norms_columns(trials: Trials, record: Record, rows: np.ndarray) -> tupl
             raise InputError(f"{trials.source}: column {name!r} must hold numbers, as it did in the norms.")
         if name in coding.levels:
             require_known(trials, name, as_text(table[name][rows].dropna()), coding.levels[name])
-    for name, switch in (("confidence", "confidence"), ("expectation", "expectation_ratings")):
-        if record[switch] and name not in table:
+    for name, used in (("confidence", record["confidence"]), ("expectation", record["expectation_ratings"])):
+        if used and name not in table:
             table = table.assign(**{name: np.nan})
-        elif name in table and not record[switch]:
+        elif name in table and not used:
             notes.append(f"The {name} ratings are not used, as the norms were fitted without them.")
     return replace(trials, table=table), notes
 
@@ -121,7 +119,7 @@ def require_known(trials: Trials, column: str, labels: pd.Series, known: Sequenc
         )
 
 
-def on_norms_scale(trials: Trials, record: Record) -> Scaled:
+def on_norms_scale(trials: Trials, record: NormsRecord) -> Scaled:
     """Scaled as the reference group was. Nothing is borrowed from the other people in the table."""
     table, scaling = trials.table, record["stimulus_scaling"]
     if record["confidence"]:
@@ -148,7 +146,7 @@ def on_norms_scale(trials: Trials, record: Record) -> Scaled:
     return replace(parts[0], trials=replace(trials, table=table), columns=columns)
 
 
-def stimulus_ratios(trials: Trials, record: Record) -> pd.Series:
+def stimulus_ratios(trials: Trials, record: NormsRecord) -> pd.Series:
     """Each person's stimulus SD over the reference group's. Other units are refused."""
     ratio = 1 / record["stimulus_sd"] if record["stimulus_sd"] > 1e-9 else np.nan
     if record["stimulus_scaling"] == "none":

@@ -5,7 +5,7 @@ They are held as plain arrays and become xarray trees when asked for, as xarray 
 
 from collections import UserDict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import h5netcdf
 import h5py
@@ -14,7 +14,12 @@ import numpy as np
 if TYPE_CHECKING:
     import xarray as xr
 
-Variable = tuple[tuple[str, ...], np.ndarray]  # dimensions and values; a coordinate is named as its dimension
+
+class Variable(NamedTuple):
+    dimensions: tuple[str, ...]  # a coordinate is named as its dimension
+    values: np.ndarray
+
+
 Groups = dict[str, dict[str, Variable]]
 
 
@@ -51,6 +56,6 @@ def read_groups(path: Path) -> Groups:
 
     with h5netcdf.File(path, "r", decode_vlen_strings=True) as file:
         return {
-            key: {name: (v.dimensions, values(v)) for name, v in group.variables.items()}
+            key: {name: Variable(v.dimensions, values(v)) for name, v in group.variables.items()}
             for key, group in file.groups.items()
         }

@@ -18,6 +18,7 @@ import pandas as pd
 from painfit.data.writing import read_written_table, write_table
 from painfit.errors import InputError
 from painfit.studies.storage.posterior_files import Fits, read_groups, write_groups
+from painfit.studies.storage.records import FitRecord, Manifest, upgrade
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -30,7 +31,7 @@ _PACKAGES = ("painfit", "numpy", "pandas", "numba", "llvmlite", "xarray")
 class Results:
     """Each table is `<name>.csv` in the folder and an attribute here. Each fit is `fits/<name>.nc`."""
 
-    manifest: dict[str, Any]
+    manifest: Manifest
     tables: dict[str, pd.DataFrame]
     fits: Fits = field(default_factory=Fits)
 
@@ -55,7 +56,16 @@ class Results:
         return fits is None or bool(fits["converged"].all())
 
 
-def start_manifest(command: str, data: pd.DataFrame | None, settings: Mapping[str, Any]) -> dict[str, Any]:
+def has_converged(record: FitRecord, diagnostics: pd.DataFrame, by: str | None) -> bool:
+    """From the row of `diagnostics` that has this fit's labels."""
+    labels = {name: record.get(name) for name in ("model", "estimator", "session")}
+    if by:
+        labels[by] = record["level"]
+    own = pd.Series({name: label for name, label in labels.items() if name in diagnostics})
+    return bool(diagnostics.loc[diagnostics[own.index].eq(own).all(axis=1), "converged"].item())
+
+
+def start_manifest(command: str, data: pd.DataFrame | None, settings: Mapping[str, Any]) -> Manifest:
     """The part of a manifest that says which job this is. A job adds what its report needs."""
     digest = (
         None
@@ -66,13 +76,13 @@ def start_manifest(command: str, data: pd.DataFrame | None, settings: Mapping[st
         "format_version": FORMAT_VERSION,
         "command": command,
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
-        "data_hash": digest and digest.hexdigest(),
+        "data_hash": digest.hexdigest() if digest else None,
         "seed": settings.get("seed"),
         "settings": json.loads(_to_json(settings)),
     }
 
 
-def check_folder(out: str | Path, manifest: Mapping[str, Any]) -> None:
+def check_folder(out: str | Path, manifest: Manifest) -> None:
     """Refuse a folder that holds anything but an earlier run of this very job."""
     folder = Path(out)
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
@@ -85,13 +95,15 @@ def check_folder(out: str | Path, manifest: Mapping[str, Any]) -> None:
     ):
         with suppress(InputError):
             earlier = read_manifest(folder if (folder / MANIFEST).exists() else folder / REPLICATES)
-            if all(
-                earlier.get(key) == manifest[key] for key in ("command", "data_hash", "settings", "versions")
-            ):
+            if _job(earlier) == _job(manifest):
                 return
         raise InputError(
             f"{folder} already holds other results or files. Choose a new --out folder, or move that one."
         )
+
+
+def _job(manifest: Manifest) -> list[Any]:
+    return [manifest.get(key) for key in ("command", "data_hash", "settings", "versions")]
 
 
 @contextmanager
@@ -114,18 +126,20 @@ def writing(out: str | Path, results: Results) -> Iterator[Path]:
             "fit_files": list(results.fits),
         }
         files = [path for path in staging.rglob("*") if path.is_file()]
-        (staging / MANIFEST).write_text(_to_json(results.manifest | contents), encoding="utf-8")
+        (staging / MANIFEST).write_text(_to_json({**results.manifest, **contents}), encoding="utf-8")
         for path in (*files, staging / MANIFEST):
             target = folder / path.relative_to(staging)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(path, target)
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path) -> Manifest:
     try:
         manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
         newer = manifest["format_version"] > FORMAT_VERSION
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        for record in () if newer else manifest.get("fits", {}).values():
+            upgrade(record)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(
             f"{folder} is not a finished painfit output folder: its {MANIFEST} is missing or damaged. "
             "Run the job again."
@@ -137,15 +151,17 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def read_table(folder: Path, manifest: Manifest, name: str) -> pd.DataFrame:
+    by = manifest["settings"].get("by")
+    labels = [] if name == "data" else [*filter(None, [by]), "model"]  # text, even if they look like numbers
+    return read_written_table(folder / f"{name}.csv", labels)
+
+
 def read_results(out: str | Path) -> Results:
     folder = Path(out)
     manifest = read_manifest(folder)
     try:
-        by = [column] if (column := manifest["settings"].get("by")) else []  # its levels are labels
-        tables = {
-            name: read_written_table(folder / f"{name}.csv", by if name != "data" else ())
-            for name in manifest["tables"]
-        }
+        tables = {name: read_table(folder, manifest, name) for name in manifest["tables"]}
         fits = Fits({name: read_groups(folder / "fits" / f"{name}.nc") for name in manifest["fit_files"]})
     except (OSError, ValueError, KeyError) as error:
         raise InputError(

@@ -1,0 +1,190 @@
+"""What a manifest and a norms file hold. mypy checks their readers, and `require_shape` a file, against this.
+
+A field that format 1 lacks is `NotRequired`, or is filled in by `upgrade`. JSON gives a tuple back as a list.
+"""
+
+from collections.abc import Mapping, Sequence
+from types import UnionType
+from typing import (
+    Any,
+    Literal,
+    NotRequired,
+    TypedDict,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+    is_typeddict,
+)
+
+import numpy as np
+
+from painfit.modelling.parameter import Unit
+from painfit.modelling.registry import MODELS
+
+Range = tuple[float, float]
+
+
+class ParameterRecord(TypedDict):
+    """The arguments of a `Parameter`."""
+
+    name: str
+    bounds: Range
+    typical: Range | None
+    description: str
+    log: bool
+    unit: Unit
+    spread: float
+    per_cue: bool
+    shared: bool
+    fixed: float | None
+
+
+class DerivedRecord(TypedDict):
+    name: str
+    description: str
+    unit: Unit
+    bounds: NotRequired[Range | None]
+
+
+Quantity = ParameterRecord | DerivedRecord
+
+
+class CodingRecord(TypedDict):
+    """The arguments of a `Coding`."""
+
+    levels: dict[str, list[str]]
+    centres: dict[str, float]
+    units: dict[str, float]
+    terms: dict[str, list[tuple[str, str | None]]]
+    means: list[float]
+
+
+class FitRecord(TypedDict):
+    """A model as it was fitted. None of this is about any one person."""
+
+    model: str
+    base_model: str  # without its added terms
+    description: str
+    citation: str
+    task: str
+    response: str
+    scaling: bool
+    habituation: bool
+    confidence: bool
+    expectation_ratings: bool
+    factorised: bool
+    parameters: list[ParameterRecord]
+    derived: list[DerivedRecord]
+    published_priors: bool
+    pooled: bool
+    n_people: int
+    cells: dict[str, Sequence[str | int]]  # norms have numbers in place of the labels
+    coding: CodingRecord
+    rating_range: Range
+    stimulus_range: Range | None
+    stimulus_scaling: str
+    stimulus_sd: float
+    cue_directions: dict[str, float]
+    level: str | None  # of `by`
+    estimator: NotRequired[str]  # in a reliability analysis
+    session: NotRequired[str]  # likewise
+
+
+class NormsRecord(FitRecord):
+    """A fit as a reference group."""
+
+    converged: bool
+    usual_ratings: int
+    usual_confidence: float | None
+    smallest_category: int
+    draws: np.ndarray  # (draw, hyperparameter)
+
+
+class SearchRecord(FitRecord):
+    """A fit whose people were searched for subgroups."""
+
+    scores: list[str]
+
+
+class LowSpread(TypedDict):
+    """Each pair is for all cues, and then for those kept."""
+
+    highest_sd_dropped: float
+    trials: tuple[int, int]
+    cue_stimulus_r: tuple[float | None, float | None]
+
+
+class Manifest(TypedDict):
+    format_version: int
+    command: str
+    versions: dict[str, str]
+    data_hash: str | None
+    seed: int | None
+    settings: dict[str, Any]  # the command's options
+    # Of jobs on trials.
+    task: NotRequired[str]
+    source: NotRequired[str]
+    notes: NotRequired[list[str]]
+    warmup: NotRequired[int]
+    fits: NotRequired[dict[str, FitRecord]]  # by file name
+    # Of `fit`.
+    featured_model: NotRequired[str]
+    left_out: NotRequired[dict[str, str]]  # the reason, by analysis
+    low_spread: NotRequired[LowSpread]
+    # Of `score`.
+    preferred: NotRequired[str | None]
+    keys: NotRequired[list[str]]  # the columns that tell one set of scores from another
+    # Of `subgroups`.
+    searched: NotRequired[dict[str, SearchRecord]]
+    # Of `recover` and `power`.
+    log_scale: NotRequired[list[str]]  # quantities that are best drawn on one
+    trials_per_study: NotRequired[int]
+    # Of a written folder.
+    converged: NotRequired[bool]
+    tables: NotRequired[list[str]]
+    fit_files: NotRequired[list[str]]
+
+
+def upgrade(record: FitRecord) -> None:
+    """Format 1 has no bounds for derived quantities. Those of a built-in model are known."""
+    model = MODELS.get(record["base_model"])
+    known = {derived.name: derived.bounds for derived in model.derived} if model else {}
+    for derived in record["derived"]:
+        derived.setdefault("bounds", known.get(derived["name"]))
+
+
+def quantities(record: FitRecord) -> dict[str, Quantity]:
+    """The parameters that were estimated, and what is derived from them."""
+    listed: list[Quantity] = [*(p for p in record["parameters"] if p["fixed"] is None), *record["derived"]]
+    return {quantity["name"]: quantity for quantity in listed}
+
+
+def shares(record: FitRecord) -> list[str]:
+    """The quantities that are declared to lie between 0 and 1, as weights and rates do."""
+    return [name for name, quantity in quantities(record).items() if list(quantity["bounds"] or ()) == [0, 1]]
+
+
+def require_shape(value: Mapping[str, Any], kind: Any) -> None:
+    """Raise KeyError for a field that is missing, and ValueError for one that is not of its declared type."""
+    for name, field in get_type_hints(kind).items():
+        if (name in value or name in kind.__required_keys__) and not _is_a(value[name], field):
+            raise ValueError(f"its {name!r} is not valid")
+
+
+def _is_a(value: Any, kind: Any) -> bool:
+    origin, inner = get_origin(kind), get_args(kind)
+    if is_typeddict(kind):
+        require_shape(value, kind)
+        return True
+    if origin in (Union, UnionType):
+        return any(_is_a(value, option) for option in inner)
+    if origin is Literal:
+        return value in inner
+    if origin is dict:
+        return isinstance(value, dict) and all(_is_a(item, inner[-1]) for item in value.values())
+    if origin is tuple:
+        return isinstance(value, list) and len(value) == len(inner) and all(map(_is_a, value, inner))
+    if origin in (list, Sequence):
+        return isinstance(value, list) and all(_is_a(item, *inner) for item in value)
+    return isinstance(value, int | float if kind is float else kind)
