@@ -1,6 +1,7 @@
 """The featured model's parameters, and how they differ between groups and conditions."""
 
 import math
+from collections.abc import Collection
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,6 @@ from painfit.report.fitting.view import MOST_LEVELS, View
 from painfit.report.parts import Heading, Part, Picture, Section, Table
 from painfit.report.style import GREY, INK, PALE, RED
 from painfit.report.words import estimates, sentence, shown, spoken, table
-from painfit.studies.storage.records import Quantity
 
 MOST_PANELS, MOST_CONTRASTS = 16, 12
 
@@ -32,13 +32,14 @@ def parameter_section(view: View) -> Section:
     if note := view.pooling_note:
         parts.append(f"{note} To estimate them apart, use --by or --effects.")
     if view.n_people > 1 or people["subset"].nunique() > 1:
-        parts.append(Picture("parameters", caption, partial(caterpillars, people, group, view.quantities)))
+        logged = [name for name, q in view.quantities.items() if q.get("log") or q["bounds"] is None]
+        parts.append(Picture("parameters", caption, partial(caterpillars, people, group, logged)))
     return Section(
         f"Parameters of the {view.model} model", [*parts, _summary(view, people), *_group_table(view)]
     )
 
 
-def caterpillars(people: pd.DataFrame, group: pd.DataFrame, quantities: dict[str, Quantity]) -> Figure:
+def caterpillars(people: pd.DataFrame, group: pd.DataFrame, logged: Collection[str]) -> Figure:
     """A panel for each parameter, in which each subset's people stand side by side."""
     names = list(people["parameter"].unique())[:MOST_PANELS]
     places = people.drop_duplicates("subset")
@@ -63,8 +64,7 @@ def caterpillars(people: pd.DataFrame, group: pd.DataFrame, quantities: dict[str
                 ends = [span[0] + 0.05, span[-1] + 0.95]
                 axes.fill_between(ends, median.hdi_low, median.hdi_high, color=PALE, alpha=0.6, linewidth=0)
                 axes.plot(ends, [median.mean] * 2, color=INK, linewidth=1)
-        on_ratios = quantities[name].get("log") or quantities[name]["bounds"] is None
-        if on_ratios and rows["hdi_high"].max() > 20 * rows["hdi_low"].min() > 0:
+        if name in logged and rows["hdi_high"].max() > 20 * rows["hdi_low"].min() > 0:
             lowest = max(
                 rows["hdi_low"].min(), rows["median"].min() / 30
             )  # an interval may reach almost to 0

@@ -5,6 +5,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
+from painfit.modelling.cue import CUE_TRAIT
 from painfit.report.drawing import diagonal, dots, label, panels
 from painfit.report.fitting.parameters import caterpillars
 from painfit.report.fitting.view import View, subsets
@@ -12,6 +13,7 @@ from painfit.report.parts import Bullets, Notice, Part, Picture, Section
 from painfit.report.style import BLUE
 from painfit.report.words import columns_before, sentence, spoken, table
 
+_LOGGED = [parameter.name for parameter in CUE_TRAIT.parameters if parameter.log]
 REDUNDANT = 0.7  # the paper's limit for the correlation of two parameters
 _SYMBOLS = {
     "stimulus_variance": "β²",
@@ -47,7 +49,7 @@ def phenotype_section(view: View) -> Section:
     ]
     if view.n_people > 1:
         caption = "Published method: each person's estimate (dot) and 95% interval (line), in rising order."
-        parts.append(Picture("published_phenotypes", caption, partial(caterpillars, rows, rows[:0], {})))
+        parts.append(Picture("published_phenotypes", caption, partial(caterpillars, rows, rows[:0], _LOGGED)))
     return Section(title, [*parts, table(summary, headings, "Published method: people's estimates")])
 
 
