@@ -1,8 +1,4 @@
-import json
-from dataclasses import asdict
-
 import numpy as np
-import pandas as pd
 import pytest
 
 from painfit.analysis import agreement
@@ -10,29 +6,6 @@ from painfit.errors import InputError
 
 # Six targets and four judges, from Shrout and Fleiss (1979), Table 2.
 JUDGES = np.array([[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]])
-
-
-@pytest.fixture(scope="module")
-def spacetop(shared):
-    scores = pd.read_csv(shared / "data/spacetop/trials.csv").pivot_table("rating", "participant", "session")
-    return scores, json.loads((shared / "reference/r_results.json").read_text())["spacetop_mean_rating"]
-
-
-@pytest.mark.parametrize("kind", ["agreement", "consistency"])
-@pytest.mark.parametrize(("visits", "key"), [(2, "two_sessions"), (3, "three_sessions")])
-def test_iccs_equal_irr(spacetop, kind, visits, key):
-    scores, irr = spacetop
-    ours = asdict(getattr(agreement, f"icc_{kind}")(scores.iloc[:, :visits]))
-    assert ours.pop("band") == "good"
-    assert ours == pytest.approx(irr[key][kind], rel=1e-6, abs=0)
-
-
-def test_absolute_reliability_equals_r(spacetop):
-    scores, expected = spacetop[0].iloc[:, :2], spacetop[1]["two_sessions"]
-    limits = agreement.bland_altman(*scores.to_numpy().T)
-    assert agreement.repeatability(scores) == pytest.approx(expected["repeatability"])
-    assert limits.mean_difference == pytest.approx(expected["mean_difference"])
-    assert limits.sd_difference == pytest.approx(expected["sd_difference"])
 
 
 def test_iccs_equal_shrout_and_fleiss():

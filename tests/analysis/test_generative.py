@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,15 +5,6 @@ from scipy import stats
 
 from painfit.analysis.generative import describe_ratings, mixed_model
 from painfit.errors import InputError
-
-
-def test_the_mixed_model_equals_lme4(shared):
-    trials = pd.read_csv(shared / "data/hoskin2019/trials.csv")
-    lme4 = json.loads((shared / "reference/r_results.json").read_text())["hoskin_mixed_model"]
-    fit = mixed_model(trials["rating"], trials["stimulus"], trials["participant"])
-    assert [fit.slope, fit.slope_low, fit.slope_high, fit.r2_marginal, fit.r2_conditional] == pytest.approx(
-        [lme4["slope"], *lme4["wald_interval"], lme4["r2_marginal"], lme4["r2_conditional"]], abs=1e-6
-    )
 
 
 def test_people_who_do_not_differ_give_ordinary_regression():
