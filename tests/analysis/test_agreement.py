@@ -21,7 +21,8 @@ def test_small_unreliable_samples_get_a_real_interval():
 
 
 def test_the_limits_intervals_cover_the_true_limits():
-    results = [agreement.bland_altman(*pair) for pair in np.random.default_rng(0).normal(size=(2000, 2, 60))]
+    pairs = np.random.default_rng(0).normal(size=(7000, 2, 60))  # the coverage has an SE of 0.0027
+    results = [agreement.bland_altman(*pair) for pair in pairs]
     low, high = np.transpose([result.upper_limit_interval for result in results])
     assert np.mean((low < 1.96 * 2**0.5) & (high > 1.96 * 2**0.5)) == pytest.approx(0.95, abs=0.015)
     assert np.mean([result.share_inside for result in results]) == pytest.approx(0.953, abs=0.005)

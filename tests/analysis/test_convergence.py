@@ -73,8 +73,8 @@ def test_stuck_chains_and_lost_draws_never_count_as_converged(bad):
 
 
 def test_one_chain_is_judged_by_its_halves():
-    steady = np.random.default_rng(0).normal(size=1000)
-    rhat = summarise(np.array([[steady], [steady + np.linspace(0, 3, 1000)]]))["rhat"]
+    steady = np.random.default_rng(0).normal(size=10_000)
+    rhat = summarise(np.array([[steady], [steady + np.linspace(0, 3, len(steady))]]))["rhat"]
     assert rhat[0] < 1.01 < 1.2 < rhat[1]
 
 

@@ -29,7 +29,7 @@ def test_weights_k_and_elpd_equal_arviz(draws):
 def test_loo_matches_the_exact_answer_for_a_normal_mean():
     rng = np.random.default_rng(0)
     y = rng.normal(size=20)
-    posterior = rng.normal(y.mean(), np.sqrt(1 / 20), size=20_000)
+    posterior = rng.normal(y.mean(), np.sqrt(1 / 20), size=100_000)
     exact = stats.norm.logpdf(y, (y.sum() - y) / 19, np.sqrt(1 + 1 / 19))
     np.testing.assert_allclose(loo(stats.norm.logpdf(y[:, None], posterior))[0], exact, atol=0.02)
 
@@ -62,6 +62,8 @@ def test_an_impossible_observation_is_refused():
 def test_the_bridge_finds_a_surprising_observation_from_few_draws():
     """With a standard normal prior and unit noise, y is N(0, 2) and the posterior is N(y/2, 1/2)."""
     rng, y = np.random.default_rng(0), np.array([[0.5], [2.0], [5.0]])
-    with_it = stats.norm.logpdf(y, rng.normal(y / 2, np.sqrt(0.5), (3, 1000)))
-    without_it = stats.norm.logpdf(y, rng.normal(size=(3, 240)))
-    assert bridge(with_it, without_it) == pytest.approx(stats.norm.logpdf(y[:, 0], 0, np.sqrt(2)), abs=0.25)
+    y = np.repeat(y, 200, axis=0)  # enough repeats to know the typical error within 5%
+    with_it = stats.norm.logpdf(y, rng.normal(y / 2, np.sqrt(0.5), (len(y), 1000)))
+    without_it = stats.norm.logpdf(y, rng.normal(size=(len(y), 240)))
+    errors = bridge(with_it, without_it) - stats.norm.logpdf(y[:, 0], 0, np.sqrt(2))
+    assert np.sqrt(np.mean(errors.reshape(3, -1) ** 2, axis=1)).max() < 0.18

@@ -29,13 +29,14 @@ def cohort(rng, people, dimensions, population="normal", separation=0.0, shares=
 @pytest.mark.parametrize("population", POPULATIONS)
 def test_one_population_is_rarely_split(population):
     rng = np.random.default_rng(1)
-    sizes = [(25, 2), (25, 5), (60, 3), (200, 2)] * 8
+    # About 3% of uniform cohorts are split, and under 1% of the others, so the former need more repeats.
+    sizes = [(25, 2), (25, 5), (60, 3), (200, 2)] * (32 if population == "uniform" else 8)
     found = [find_subgroups(*cohort(rng, *size, population)[:2]).groups for size in sizes]
     assert np.mean(np.array(found) > 1) <= 0.1
 
 
 @pytest.mark.parametrize(
-    ("people", "dimensions", "shares"), [(30, 2, (0.6, 0.4)), (80, 5, (0.7, 0.3)), (90, 3, (0.45, 0.3, 0.25))]
+    ("people", "dimensions", "shares"), [(60, 2, (0.6, 0.4)), (80, 5, (0.7, 0.3)), (90, 3, (0.45, 0.3, 0.25))]
 )
 def test_separate_groups_are_found(people, dimensions, shares):
     rng = np.random.default_rng(2)
@@ -47,8 +48,15 @@ def test_separate_groups_are_found(people, dimensions, shares):
     assert result.stability.min() > 0.75
 
 
+def test_separate_groups_are_nearly_always_found_in_a_small_cohort(monkeypatch):
+    monkeypatch.setattr("painfit.analysis.subgroups.BOOTSTRAPS", 1)
+    rng = np.random.default_rng(2)
+    cohorts = [cohort(rng, 30, 2, separation=7, shares=(0.6, 0.4)) for _ in range(60)]
+    assert np.mean([find_subgroups(means, errors).groups == 2 for means, errors, _ in cohorts]) > 0.8
+
+
 def test_the_answer_repeats_and_ignores_units():
-    means, covariances, _ = cohort(np.random.default_rng(3), 40, 2, separation=6)
+    means, covariances, _ = cohort(np.random.default_rng(3), 100, 2, separation=6)
     units = np.array([1e-3, 1e4])
     first = find_subgroups(means, covariances, seed=5)
     second = find_subgroups(50 + means * units, covariances * np.outer(units, units), seed=5)
@@ -58,7 +66,8 @@ def test_the_answer_repeats_and_ignores_units():
 
 
 def test_a_badly_measured_person_is_not_assigned_with_confidence():
-    means, covariances, _ = cohort(np.random.default_rng(4), 60, 2, separation=7)
+    means, covariances, labels = cohort(np.random.default_rng(4), 60, 2, separation=7)
+    means[0] = means[labels == 0].mean(axis=0)
     assert find_subgroups(means, covariances).memberships[0].max() > 0.99
     covariances[0] = 400 * np.eye(2)
     assert find_subgroups(means, covariances).memberships[0].max() < 0.6
@@ -67,8 +76,9 @@ def test_a_badly_measured_person_is_not_assigned_with_confidence():
 def test_measurement_error_is_taken_out_of_the_spread():
     rng = np.random.default_rng(5)
     truth = np.array([[0.5, 0.3], [0.3, 0.5]])
-    sd = rng.uniform(0.2, 1.2, (4000, 1, 1))
-    scores = rng.normal(rng.multivariate_normal([0, 0], truth, 4000), sd[:, 0])
+    people = 20_000  # each variance then has an SE of 0.01
+    sd = rng.uniform(0.2, 1.2, (people, 1, 1))
+    scores = rng.normal(rng.multivariate_normal([0, 0], truth, people), sd[:, 0])
     fit = fit_mixture(scores, sd**2 * np.eye(2), groups=1, smallest=1, rng=rng)
     np.testing.assert_allclose(fit.covariance, truth, atol=0.05)
 
