@@ -94,10 +94,10 @@ def test_failed_studies_count_as_misses_and_a_lucky_small_size_is_not_enough():
         ("models", {"participants": range(4, 400)}, "combinations"),
         ("difference", {"differences": {"trait_mean": 5}, "groups": "pain,healthy"}, "Put that one first"),
         ("models", {"goal": 80}, "--goal"),
-        ("icc", {"correlation": 0.4}, "above the minimum"),
+        ("icc", {"correlation": 0.4, "task": None}, "above the minimum"),
     ],
 )
 def test_impossible_requests_are_refused_before_anything_is_written(question, options, message, tmp_path):
     with pytest.raises(painfit.InputError, match=message):
-        painfit.power(question, tmp_path, task="cue", **options)
+        painfit.power(question, tmp_path, **{"task": "cue"} | options)
     assert not any(tmp_path.iterdir())

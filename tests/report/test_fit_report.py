@@ -11,6 +11,7 @@ from studies_for_tests import awkward_study, learners
 import painfit
 from painfit.api.results import Analysis
 from painfit.report.references import REFERENCES
+from painfit.studies.storage.columns import RESULT_COLUMNS
 
 QUICK = {"chains": 2, "warmup": 60, "draws": 60, "progress": False}
 NAMES = ["<script>alert(1)</script>", "=1+1", "$x_$", "../a", "_x", "患者", "007"]
@@ -19,6 +20,10 @@ LEVELS = ["_first/../$a_$", "<i>条件"]
 
 def words(results):
     """The text of the page, after checking what holds for every report."""
+    own = {
+        name for key, table in results.tables.items() if key not in ("data", "exclusions") for name in table
+    }
+    assert own - set(results.data) <= RESULT_COLUMNS  # or --by could collide with it
     report = results.report
     text = html.unescape(re.sub(r"<style>.*?</style>|<[^>]*>", " ", report.html, flags=re.S))
     text = " ".join(text.split())

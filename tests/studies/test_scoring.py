@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -223,12 +224,33 @@ def test_percentiles_are_within_the_persons_own_group(how, tmp_path):
         score(new.assign(group="other"), fitted)
 
 
-def test_a_category_of_one_person_is_not_exported(study, tmp_path):
-    table = study.assign(group=np.where(study["participant"] == "secret-000", "Ann", "others"))
-    with pytest.raises(InputError, match="would describe individuals"):
-        painfit.norms(
-            painfit.fit(table, models="eRL", effects="group", compare=False, **QUICK), tmp_path / "n.json"
-        )
+@pytest.mark.parametrize(
+    ("columns", "smallest"),
+    [
+        ({"a": ["Ann"] + ["others"] * 11}, 1),
+        ({"a": [1] + [0] * 11}, 1),
+        ({"a": [2.5] * 2 + [1] * 5 + [0] * 5}, 2),
+        ({"a": [0] + [1] * 5 + [0] * 6, "b": [0] + [0] * 5 + [1] * 6}, 1),
+        ({"a": [1] * 3 + [0] * 9, "b": range(30, 42)}, 3),
+    ],
+)
+def test_a_category_of_under_three_is_not_exported_however_it_is_coded(columns, smallest, tmp_path):
+    table = learners(12, 8).assign(**{name: np.repeat(values, 8) for name, values in columns.items()})
+    short = QUICK | {"warmup": 20, "draws": 10, "compare": False}
+    fitted = painfit.fit(table, models="Random", effects=" + ".join(columns), **short)
+    assert painfit.norms(fitted).records[0]["smallest_category"] == smallest
+    with pytest.raises(InputError, match="would describe individuals") if smallest < 3 else nullcontext():
+        painfit.norms(fitted, tmp_path / "n.json")
+    assert (tmp_path / "n.json").exists() == (smallest == 3)
+
+
+def test_categories_are_counted_within_each_level_of_by():
+    table = learners(8, 8).assign(
+        sex=np.repeat(list("ffffmmmm"), 8), drug=np.repeat([1, 0, 0, 0, 1, 1, 0, 0], 8)
+    )
+    short = QUICK | {"warmup": 20, "draws": 10, "compare": False}
+    fitted = painfit.fit(table, models="Random", by="sex", effects="drug", **short)
+    assert [record["smallest_category"] for record in painfit.norms(fitted).records] == [1, 2]
 
 
 @pytest.mark.parametrize(

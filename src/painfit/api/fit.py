@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from painfit.api.results import Analysis, deliver
+from painfit.api.results import Analysis, run_job
 from painfit.data.read import read_trials
 from painfit.data.sources import Data
 from painfit.modelling.model import Model
 from painfit.studies.fitting.inputs import split_options
 from painfit.studies.fitting.job import plan_fits
 from painfit.studies.papers.job import run_analyses
-from painfit.studies.storage.results import check_folder
 
 
 def fit(
@@ -36,6 +35,4 @@ def fit(
     stated = {"models": models, "by": by, "method": method, "effects": effects, "seed": seed}
     reading, settings = split_options(options | stated)
     job = plan_fits(read_trials(data, **reading), settings)
-    if out is not None:
-        check_folder(out, job.manifest())
-    return deliver(run_analyses(job, report, progress), out, report)
+    return run_job(job.manifest(), lambda: run_analyses(job, report, progress), out, report)

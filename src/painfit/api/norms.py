@@ -35,7 +35,7 @@ def norms(
 def _save(found: Norms, out: Path) -> None:
     if min(record["smallest_category"] for record in found.records) < FEWEST_TO_POOL:
         raise InputError(
-            f"A category in --effects has under {FEWEST_TO_POOL} people, so its effect would describe "
-            "individuals. Merge it with another and fit again before sharing the norms."
+            f"A category in --effects, coded by words or numbers, has under {FEWEST_TO_POOL} people, so its "
+            "effect would describe individuals. Merge it with another and fit again before sharing the norms."
         )
     write_new({out: norms_bytes(vars(found))})

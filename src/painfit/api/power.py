@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from painfit.analysis.agreement import icc_sample_size
-from painfit.api.results import Analysis, deliver
+from painfit.api.results import Analysis, deliver, run_job
 from painfit.data.read import read_trials
 from painfit.data.sources import Data
 from painfit.data.trials import Trials
@@ -18,7 +18,7 @@ from painfit.errors import InputError
 from painfit.modelling.model import Model
 from painfit.studies.fitting.effects import level_order
 from painfit.studies.fitting.preparation import FEWEST_TO_POOL, scale_trials
-from painfit.studies.fitting.settings import require_one_of
+from painfit.studies.fitting.settings import refuse_unused, require_one_of
 from painfit.studies.planning.assumptions import DEFAULT_GROUPS, USUAL_CORRELATION
 from painfit.studies.planning.plan import Plan, make_plan, size_of
 from painfit.studies.planning.power import CASE, QUESTIONS, SIZED_DESIGN, Power, analytic_sizes, power_tables
@@ -69,7 +69,13 @@ def power(
         raise InputError("--goal must lie between 0.05 and 1, and --minimum-icc from 0 to below 1.")
     goals = {"question": question, "goal": goal, "minimum_icc": minimum_icc}
     if question == "icc":
+        unused = options | {"task": task, "models": models, "data": data, "from_fit": from_fit}
+        unused |= {"participants": participants, "trials": trials, "design": design}
+        unused |= {"candidates": candidates, "differences": differences, "scheduler": scheduler}
+        refuse_unused("The question `icc` simulates nothing, so it", unused, unused)
         return deliver(_by_formula(correlation, sessions or 2, goals), out, report)
+    if question != "models":
+        refuse_unused(f"The question `{question}` sets its own effects, so it", options, ["effects"])
     if (question == "difference") != bool(differences):
         raise InputError(
             "The question `difference`, and no other, needs --difference NAME=AMOUNT, as in "
@@ -110,18 +116,20 @@ def power(
     record = plan.record() | goals | grid | {"sessions": sessions, "replicates": replicates}
     manifest = rehearse("power", scenarios, settings, record)
 
-    saved = run_replicates(
-        Power(question, cases, settings, minimum_icc), keys, manifest, out, scheduler, progress
-    )
-    tables = power_tables(question, saved, goal)
-    if question == "reliability" and "power" in tables:
-        observed = tables["power"].groupby(["design", "trials", "parameter"], sort=False)["estimate"].mean()
-        expected = observed.rename("expected_icc").reset_index()
-        tables["analytic"] = analytic_sizes(expected, minimum_icc, sessions or 2, goal)
-    once = {(scenario.observer.name, scenario.level): scenario for scenario in scenarios}
-    return deliver(
-        Results(manifest, tables | {"population": assumed_populations(list(once.values()))}), out, report
-    )
+    def run() -> Results:
+        work = Power(question, cases, settings, minimum_icc)
+        tables = power_tables(question, run_replicates(work, keys, manifest, out, scheduler, progress), goal)
+        if question == "reliability" and "power" in tables:
+            observed = (
+                tables["power"].groupby(["design", "trials", "parameter"], sort=False)["estimate"].mean()
+            )
+            expected = observed.rename("expected_icc").reset_index()
+            tables["analytic"] = analytic_sizes(expected, minimum_icc, sessions or 2, goal)
+        once = {(scenario.observer.name, scenario.level): scenario for scenario in scenarios}
+        tables["population"] = assumed_populations(list(once.values()))
+        return plan.with_notes(Results(manifest, tables))
+
+    return run_job(manifest, run, out, report)
 
 
 def _by_formula(correlation: Any, visits: int, goals: dict[str, Any]) -> Results:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from painfit.api.results import Analysis, deliver
+from painfit.api.results import Analysis, run_job
 from painfit.data.sources import Data
 from painfit.modelling.model import Model
 from painfit.studies.planning.plan import make_plan, size_of
@@ -54,6 +54,10 @@ def recover(
     size = size_of(scenarios[0].scaled.trials) | {"replicates": replicates, "design_options": design}
     manifest = rehearse("recover", scenarios, settings, plan.record() | size)
     manifest["trials_per_study"] = round(np.mean([len(scenario.design.person) for scenario in scenarios]))
-    saved = run_replicates(Recovery(truths, settings), keys, manifest, out, scheduler, progress)
-    tables = recovery_tables(saved, list(truths)) | {"population": assumed_populations(scenarios)}
-    return deliver(Results(manifest, tables), out, report)
+
+    def run() -> Results:
+        saved = run_replicates(Recovery(truths, settings), keys, manifest, out, scheduler, progress)
+        tables = recovery_tables(saved, list(truths)) | {"population": assumed_populations(scenarios)}
+        return plan.with_notes(Results(manifest, tables))
+
+    return run_job(manifest, run, out, report)

@@ -1,11 +1,10 @@
 """Test-retest reliability of a model's parameters, or of ready scores."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from painfit.api.results import Analysis, deliver
+from painfit.api.results import Analysis, deliver, run_job
 from painfit.data.columns import find
 from painfit.data.options import names_in
 from painfit.data.read import read_table, read_trials
@@ -13,9 +12,8 @@ from painfit.data.sources import Data
 from painfit.errors import InputError
 from painfit.modelling.model import Model
 from painfit.studies.fitting.inputs import split_options
-from painfit.studies.fitting.settings import Settings
+from painfit.studies.fitting.settings import refuse_unused, settings_besides
 from painfit.studies.reliability.classical import score_reliability
-from painfit.studies.storage.results import check_folder
 
 
 def reliability(
@@ -42,11 +40,7 @@ def reliability(
     if options.get("effects"):
         raise InputError("Reliability takes no `effects`: it always compares visits. For groups, use --by.")
     if scores is not None:
-        for item in fields(Settings):
-            if item.name not in ("by", "seed") and options.get(item.name) is not None:
-                raise InputError(
-                    f"--scores fits no model, so it has no use for {item.name!r}. Give only one."
-                )
+        refuse_unused("--scores fits no model, so it", options, settings_besides("by", "seed"))
         table = read_table(data, **reading)
         names = [find(name, list(table.columns)) or name for name in names_in(scores)]
         return deliver(score_reliability(table, names, settings.spelled_as(table.columns).by), out, report)
@@ -54,6 +48,4 @@ def reliability(
     from painfit.studies.reliability.job import plan_reliability, run_reliability
 
     job = plan_reliability(read_trials(data, **reading), settings)
-    if out is not None:
-        check_folder(out, job.manifest)
-    return deliver(run_reliability(job, progress), out, report)
+    return run_job(job.manifest, lambda: run_reliability(job, progress), out, report)

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from painfit.api.results import Analysis, deliver
+from painfit.api.results import Analysis, run_job
 from painfit.data.read import read_trials
 from painfit.data.sources import Data
 from painfit.modelling.model import Model
 from painfit.studies.fitting.settings import Settings
 from painfit.studies.scoring.job import plan_scores, run_scores
 from painfit.studies.scoring.norms import NormsSource
-from painfit.studies.storage.results import check_folder
 
 
 def score(
@@ -33,6 +32,4 @@ def score(
     """
     settings = Settings.from_options({"models": models, "seed": seed})
     job = plan_scores(read_trials(data, **reading), norms, settings)
-    if out is not None:
-        check_folder(out, job.manifest)
-    return deliver(run_scores(job, progress), out, report)
+    return run_job(job.manifest, lambda: run_scores(job, progress), out, report)

@@ -11,6 +11,7 @@ from painfit.data.sources import Data
 from painfit.data.writing import csv_bytes, require_suffix, write_new
 from painfit.modelling.model import Model
 from painfit.studies.fitting.sampling import seed_for
+from painfit.studies.fitting.settings import refuse_unused, settings_besides
 from painfit.studies.planning.plan import make_plan
 from painfit.studies.planning.scenario import Simulation, joined
 from painfit.studies.planning.true_values import Stated
@@ -53,6 +54,7 @@ def simulate(
     `fix`, `share` and the reading options of `check`.
     """
     require_suffix(out, ".csv")
+    refuse_unused("Simulating", options, settings_besides("models", "response", "fix", "share"))
     stated = {
         "models": model,
         "parameters": parameters,
@@ -74,6 +76,8 @@ def simulate(
     rng = np.random.default_rng(seed_for(plan.settings.seed, "simulate"))
     scenarios = plan.scenarios(schedule, single_study=True)
     study = joined({scenario.level: scenario.typical().draw(rng) for scenario in scenarios}, plan.by)
+    if plan.own:
+        study = replace(study, exclusions=plan.own.exclusions, notes=plan.own.notes)
     if out is not None:
         truth, population = true_value_files(Path(out))
         tables = {Path(out): study.table, truth: study.truth, population: study.population}

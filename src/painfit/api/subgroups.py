@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from painfit.api.results import Analysis, deliver
+from painfit.api.results import Analysis, run_job
 from painfit.data.options import names_in
 from painfit.modelling.model import Model
 from painfit.studies.fitting.settings import Settings
 from painfit.studies.scoring.norms import model_names
 from painfit.studies.scoring.subgroups import plan_subgroups, run_subgroups
-from painfit.studies.storage.results import Results, check_folder, read_results
+from painfit.studies.storage.results import Results, read_results
 
 
 def subgroups(
@@ -29,6 +29,4 @@ def subgroups(
     settings = Settings.from_options({"models": models, "seed": seed})
     earlier = results if isinstance(results, Results) else read_results(results)
     manifest = plan_subgroups(earlier, model_names(settings.models), names_in(scores), settings.seed)
-    if out is not None:
-        check_folder(out, manifest)
-    return deliver(run_subgroups(earlier, manifest), out, report)
+    return run_job(manifest, lambda: run_subgroups(earlier, manifest), out, report)

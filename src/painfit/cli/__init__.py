@@ -5,13 +5,15 @@ import gc
 import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from painfit import __version__
-from painfit.errors import InputError
+from painfit.errors import InputError, NotSaved
 
 app = typer.Typer(
     help="Fit, compare and report models of pain perception and learning.",
@@ -47,6 +49,19 @@ def _options(
     pass
 
 
+def _save_by_hand(results: Any) -> None:
+    """They are still in memory, so the fits need not be run again."""
+    with suppress(EOFError, KeyboardInterrupt):
+        while folder := input("Free some space, then name a folder for them (or none, to give up): ").strip():
+            try:
+                results.save(Path(folder).expanduser())
+            except InputError as error:
+                print(f"Error: {error}", file=sys.stderr)
+            else:
+                print(f"The results are in {folder}")
+                return
+
+
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the chains need the cores
     gc.set_threshold(200_000)  # importing the libraries makes many objects and no garbage
@@ -57,6 +72,8 @@ def main() -> None:
         app()
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
+        if isinstance(error, NotSaved) and sys.stdin.isatty():
+            _save_by_hand(error.results)
         sys.exit(2)
     except SystemExit as ending:
         if ending.code == INTERRUPTED:  # all is tidied by now; do not wait for a thread that is compiling

@@ -1,7 +1,7 @@
 """The options of every command that fits models, and the way such a command ends."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -84,8 +84,22 @@ def number_list(flag: str, text: str | None, read: Callable[[str], Any], example
 fits_models = option_group("fitting", _OPTIONS, partial(with_assignments, priors="--prior", fix="--fix"))
 
 
+def print_notes(exclusions: Any, notes: Sequence[str]) -> None:
+    """What was left out of the data, from the table of that name, and what was noticed in them."""
+    from painfit.data.trials import counted
+
+    for reason, rows, people in () if exclusions is None else exclusions.itertuples(index=False):
+        print(
+            f"Excluded {counted(rows, 'row')} from {counted(people, 'participant')}: {reason}",
+            file=sys.stderr,
+        )
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)
+
+
 def finish(results: Any, out: Path) -> None:
     """Say where the results are, and exit 3 if a fit did not converge."""
+    print_notes(results.tables.get("exclusions"), results.manifest.get("notes", []))
     report = out / "report.html"
     print(f"The report is {report}" if report.exists() else f"The results are in {out}")
     if not results.converged:

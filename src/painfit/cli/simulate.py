@@ -49,6 +49,7 @@ def command(
         **people,
         **reading,
     )
+    settings.print_notes(study.exclusions, study.notes)
     people = study.table["participant"].nunique()
     print(f"Wrote {out}: {len(study.table):,} trials of {people:,} people, {study.source}.")
     print("The true values are in {} and {}".format(*true_value_files(out)))

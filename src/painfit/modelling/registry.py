@@ -1,6 +1,7 @@
 """The built-in models, and users' own from a file."""
 
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 from painfit.errors import InputError
@@ -36,7 +37,7 @@ def find_models(wanted: str | Path | Model | Choice) -> list[Choice]:
     text = str(wanted).strip()
     habituation = text.lower().endswith(HABITUATION)
     name = text[: -len(HABITUATION)] if habituation else text
-    if name.endswith(".py"):
+    if is_model_file(text):
         return [(model, habituation) for model in _from_file(Path(name))]
     for model in MODELS.values():
         if model.name.lower() == name.lower():
@@ -44,6 +45,18 @@ def find_models(wanted: str | Path | Model | Choice) -> list[Choice]:
     raise InputError(
         f"There is no model {name!r}. Choose from {', '.join(MODELS)}, or give a .py file of your own."
     )
+
+
+def is_model_file(wanted: str) -> bool:
+    """Whether `find_models` would run it."""
+    return wanted.strip().lower().removesuffix(HABITUATION).endswith(".py")
+
+
+def is_built_in(model: Model) -> bool:
+    """Also in its published form, or with a parameter held."""
+    known = MODELS.get(model.name)
+    forms = filter(None, (known, known and known.published))
+    return any(replace(model, parameters=form.parameters) == form for form in forms)
 
 
 def choice_name(model: Model, habituation: bool) -> str:

@@ -1,10 +1,13 @@
 """Sort a function's keywords into reading options and analysis settings."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
 from painfit.data.study import read_study
+from painfit.errors import InputError
+from painfit.modelling.registry import is_model_file
 from painfit.studies.fitting.settings import Settings
 
 
@@ -15,7 +18,13 @@ def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], Settings]
     if options.get("study"):
         study = read_study(options["study"])
         stored = dict(study.analysis)
-        if models := Settings.from_options({"models": stored.get("models")}).models:
-            stored["models"] = [str(study.folder / str(m)) if ".py" in str(m) else m for m in models]
+        models = Settings.from_options({"models": stored.get("models")}).models or ()
+        files = [str(name) for name in models if is_model_file(str(name))]
+        if files and options.get("models") is None:
+            paths = ",".join(str(study.folder / str(name) if name in files else name) for name in models)
+            raise InputError(
+                f"{options['study']} names {', '.join(files)}, but a model file is a program, and a "
+                f"study file runs none. If you trust it, add --models {shlex.quote(paths)}"
+            )
     reading = {name: value for name, value in options.items() if name not in names}
     return reading, Settings.from_options(stored, {name: options.get(name) for name in names})

@@ -17,6 +17,7 @@ from painfit.progress import progress_bar
 from painfit.studies.fitting import checks, stored
 from painfit.studies.fitting.comparison import Evidence, comparison_tables, gather_evidence
 from painfit.studies.fitting.effects import as_text, level_order, make_design
+from painfit.studies.fitting.own_models import model_versions, require_sound
 from painfit.studies.fitting.preparation import (
     Problem,
     make_observers,
@@ -26,6 +27,7 @@ from painfit.studies.fitting.preparation import (
 )
 from painfit.studies.fitting.sampling import KEPT_DRAWS, WARMUP, Fit, fit_problem, seed_for
 from painfit.studies.fitting.settings import Settings
+from painfit.studies.storage.columns import require_free_name
 from painfit.studies.storage.posterior_files import Groups
 from painfit.studies.storage.records import FitRecord, Manifest
 from painfit.studies.storage.results import Results, safe_file_name, start_manifest
@@ -54,6 +56,7 @@ class FitJob:
             "source": trials.source,
             "notes": trials.notes,
             "warmup": warmup,
+            "own_models": model_versions(dict.fromkeys(problem.observer for _, problem in self.problems)),
         }
 
 
@@ -65,7 +68,8 @@ class _Outcome:
     evidence: Evidence | None
 
 
-def plan_fits(trials: Trials, settings: Settings) -> FitJob:
+def plan_fits(trials: Trials, settings: Settings, rehearsed: bool = False) -> FitJob:
+    """A `rehearsed` job is a replicate of one whose models were found sound."""
     settings = settings.for_data(trials)
     scaled = scale_trials(trials, str(settings.scaling))
     observers = make_observers(settings.choices(trials.task), scaled, settings)
@@ -91,6 +95,8 @@ def plan_fits(trials: Trials, settings: Settings) -> FitJob:
                 )
     for _, problem in problems:  # a model that cannot be traced fails here, not after the others have run
         hierarchy.gradient_kernel(problem.observer, problem.population, SINGLE)
+        if not rehearsed:
+            require_sound(problem)
     return FitJob(trials, settings, problems)
 
 
@@ -102,6 +108,7 @@ def _groups(trials: Trials, by: str | None) -> dict[str | None, np.ndarray]:
         raise InputError(
             f"{trials.source} has no column {by!r} for --by. Its columns are: {listed(table.columns, 30)}."
         )
+    require_free_name(by)
     if len(lacking := table.loc[table[by].isna(), "participant"].unique()):
         raise InputError(
             f"{trials.source}: column {by!r} is empty on trials of {listed(lacking)}. Fill it on every row."

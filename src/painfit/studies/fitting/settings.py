@@ -53,6 +53,8 @@ class Settings:
             if name in options:
                 given = options[name]
                 options[name] = [given] if isinstance(given, Model | Path) else names_in(given)
+        if options.get("models") == []:
+            raise InputError("--models names no model. Give some from `painfit models`, or leave it out.")
         return cls(**options)
 
     def __post_init__(self) -> None:
@@ -138,6 +140,17 @@ class Settings:
         if self.models:
             record["models"] = [m.name if isinstance(m, Model) else Path(m).name for m in self.models]
         return record
+
+
+def refuse_unused(job: str, options: Mapping[str, Any], names: Iterable[str]) -> None:
+    """An option that would change nothing is a mistake, which should not pass in silence."""
+    for name in names:
+        if options.get(name) is not None:
+            raise InputError(f"{job} has no use for {name!r}. Leave that option out.")
+
+
+def settings_besides(*used: str) -> list[str]:
+    return [item.name for item in fields(Settings) if item.name not in used]
 
 
 def require_one_of(option: str, value: Any, allowed: Iterable[str]) -> None:

@@ -15,6 +15,7 @@ from painfit.modelling.populations import Population, PublishedPopulation, Stude
 from painfit.modelling.registry import MODELS
 from painfit.modelling.responses import RESPONSES
 from painfit.studies.fitting.effects import Coding
+from painfit.studies.fitting.own_models import fingerprint
 from painfit.studies.fitting.sampling import Fit
 from painfit.studies.storage.posterior_files import Groups, Variable, variable_name
 from painfit.studies.storage.records import CodingRecord, FitRecord, ParameterRecord
@@ -94,6 +95,7 @@ def as_record(fit: Fit, level: str | None) -> FitRecord:
         "stimulus_sd": scaled.stimulus_sd,
         "cue_directions": scaled.cue_directions,
         "level": level,
+        "fingerprint": fingerprint(observer.model),
     }
 
 
@@ -132,6 +134,11 @@ class FittedGroup:
         if observer.parameters != parameters:
             raise InputError(
                 f"The model {model.name!r} has other parameters than when it was fitted. Fit it again."
+            )
+        if "fingerprint" in record and record["fingerprint"] != fingerprint(observer.model):
+            raise InputError(
+                f"These results come from another version of the model {model.name!r}, which computed other "
+                "values. Give that version's file with --models, or fit the group again."
             )
         coding, n_cells = Coding(**record["coding"]), max(map(len, record["cells"].values()), default=1)
         population: Population = StudentPopulation(parameters, n_cells, len(coding.terms), record["pooled"])

@@ -21,7 +21,7 @@ from painfit.schedules.designs import design_options, make_schedule
 from painfit.schedules.visits import require_count
 from painfit.studies.fitting.comparison import preferred_model
 from painfit.studies.fitting.inputs import split_options
-from painfit.studies.fitting.settings import Settings, require_one_of
+from painfit.studies.fitting.settings import Settings, refuse_unused, require_one_of
 from painfit.studies.fitting.stored import FittedGroup
 from painfit.studies.planning.assumptions import Assumptions, fitted_scenarios, stated_scenarios
 from painfit.studies.planning.scenario import Scenario
@@ -82,6 +82,7 @@ class Plan:
             if self.earlier:
                 fitted = self.earlier.manifest["settings"]["models"]
                 name = preferred_model(fitted, self.earlier.tables.get("comparison")) or fitted[0]
+                _require_built_in([name])
             return replace(self, settings=replace(self.settings, models=[name]))
         if len(names := self.settings.choices(self.task)) > 1:
             raise InputError(f"Give one model to simulate from, not {len(names)}.")
@@ -90,10 +91,8 @@ class Plan:
     def analysis(self) -> Settings:
         """Settings that work on any machine: a model from a file is there as an object."""
         models = self.settings.models or (self.earlier and self.earlier.manifest["settings"]["models"])
-        known = {name.lower() for name in registry.MODELS}
-        for name in [] if self.settings.models else models or []:
-            if str(name).lower().removesuffix(registry.HABITUATION) not in known:
-                raise InputError(f"That fit used the model {name!r}. Give its file with --models.")
+        if models and not self.settings.models:
+            _require_built_in(models)
         choices = replace(self.settings, models=models).choices(self.task) if models else []
         return replace(self.settings, models=[_portable(*choice) for choice in choices] or None, by=None)
 
@@ -124,6 +123,12 @@ class Plan:
             "levels_of": self.by,
         }
 
+    def with_notes(self, results: Results) -> Results:
+        """With what was left out or noticed in reading the user's own design."""
+        if self.own:
+            results.manifest["notes"], results.tables["exclusions"] = self.own.notes, self.own.exclusions
+        return results
+
     def scenarios(
         self, trials: Trials, stimulus_sd: float | None = None, single_study: bool = False
     ) -> list[Scenario]:
@@ -152,6 +157,7 @@ def make_plan(
     require_one_of("task", task, TASKS)
     given = {name: value for name, value in options.items() if value is not None}
     stated = {item.name: given.pop(item.name) for item in fields(Assumptions) if item.name in given}
+    refuse_unused("A simulated study", given, ["by"])
     stated["groups"] = names_in(stated.get("groups", ()))
     earlier = read_results(from_fit) if isinstance(from_fit, str | Path) else from_fit
     own = None
@@ -221,6 +227,14 @@ def size_of(trials: Trials) -> dict[str, int]:
         "participants": trials.table["participant"].nunique(),
         "trials": int(_places(trials.table).max()) + 1,
     }
+
+
+def _require_built_in(names: Sequence[Any]) -> None:
+    """A name from a stored fit is never taken for a file to run."""
+    known = {name.lower() for name in registry.MODELS}
+    for name in names:
+        if name.lower().removesuffix(registry.HABITUATION) not in known:
+            raise InputError(f"That fit used the model {name!r}. Give its file with --models.")
 
 
 def _places(table: pd.DataFrame) -> pd.Series:

@@ -13,6 +13,7 @@ from painfit.errors import InputError
 from painfit.schedules.visits import require_count
 from painfit.studies.fitting.comparison import gather_evidence, rank_models
 from painfit.studies.fitting.job import plan_fits
+from painfit.studies.fitting.own_models import model_versions
 from painfit.studies.fitting.sampling import Fit, fit_problem, seed_for
 from painfit.studies.fitting.settings import Settings
 from painfit.studies.planning.replicates import MAX_REPLICATES, Key, Tables
@@ -40,7 +41,7 @@ def refit(
     scenario = scenarios[(key["replicate"] - 1) % len(scenarios)]
     true_model, identity = scenario.observer.name, list(key.values())
     study = scenario.draw(np.random.default_rng(seed_for(settings.seed, *identity)))
-    problems = plan_fits(study, settings).problems
+    problems = plan_fits(study, settings, rehearsed=True).problems
     tables: Tables = {}
     evidence, rows, own = {}, [], []
     for level, problem in problems:
@@ -101,7 +102,7 @@ def rehearse(
 ) -> Manifest:
     """Check that each scenario can be drawn and fitted, and return the job's manifest.
 
-    Its data hash is of one study from each, so it changes with the design, a population or a model's code.
+    Its data hash is of one study from each, so it changes with the design or a population.
     """
     samples = []
     for scenario in scenarios:
@@ -116,7 +117,11 @@ def rehearse(
     manifest = start_manifest(command, pd.concat([*samples, priors]).to_frame(), {**record, **stated})
     logged = {p.name for observer in observers for p in observer.parameters if p.log}
     unbounded = {d.name for observer in observers for d in observer.model.derived if d.bounds is None}
-    return manifest | {"task": study.task, "log_scale": sorted(logged | unbounded)}
+    return manifest | {
+        "task": study.task,
+        "log_scale": sorted(logged | unbounded),
+        "own_models": model_versions(observers),
+    }
 
 
 def assumed_populations(scenarios: Sequence[Scenario]) -> pd.DataFrame:

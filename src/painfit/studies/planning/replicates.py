@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import uuid
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
@@ -14,12 +13,13 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from painfit.atomic import write_whole
+from painfit.atomic import partial_path, write_whole
 from painfit.engine.threads import in_threads
 from painfit.errors import InputError
 from painfit.progress import progress_bar
+from painfit.studies.storage.folder import REPLICATES, cause
 from painfit.studies.storage.records import Manifest
-from painfit.studies.storage.results import MANIFEST, REPLICATES, check_folder, read_manifest
+from painfit.studies.storage.results import MANIFEST
 
 Tables = dict[str, pd.DataFrame]
 Key = dict[str, Any]  # what a replicate is: its seeds come from this, and its rows are labelled with it
@@ -46,7 +46,7 @@ def run_replicates(
 
         def keep(index: int, text: str) -> None:
             if folder:
-                write_whole(folder / f"{index:06d}.json", text.encode())
+                _save(folder / f"{index:06d}.json", text)
             done[index] = json.loads(text)
             tick()
 
@@ -78,20 +78,21 @@ def _stacked(done: dict[int, dict]) -> Tables:
 
 def _open(out: Path, manifest: Manifest) -> Path:
     folder = out / REPLICATES
-    if (folder / MANIFEST).exists():
-        before, now = (m["settings"] | m["versions"] for m in (read_manifest(folder), manifest))
-        if changed := [f"{k} was {before.get(k)!r}" for k, value in now.items() if before.get(k) != value]:
-            raise InputError(
-                f"{out} holds a run with other settings: {', '.join(changed[:5])}. "
-                "To resume it, repeat the first command exactly. Otherwise choose a new --out folder."
-            )
-    check_folder(out, manifest)
     if not folder.exists():  # it appears with its manifest, so a run killed at any point can be resumed
-        staging = out / f".partial-{uuid.uuid4().hex}"
-        staging.mkdir(parents=True)
-        (staging / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+        staging = partial_path(folder)
+        _save(staging / MANIFEST, json.dumps(manifest, indent=1))
         staging.rename(folder)
     return folder
+
+
+def _save(path: Path, text: str) -> None:
+    try:
+        write_whole(path, text.encode())
+    except OSError as error:
+        raise InputError(
+            f"Cannot save a replicate in {path.parent.parent}: {cause(error)}. The finished ones are kept. "
+            "Put that right, then repeat the command to resume."
+        ) from error
 
 
 def _saved(folder: Path) -> dict[int, dict]:

@@ -13,11 +13,11 @@ from painfit.analysis.agreement import MIN_PEOPLE
 from painfit.data.trials import counted, listed
 from painfit.errors import InputError
 from painfit.studies.fitting.effects import MAX_CELLS, as_text, level_order
+from painfit.studies.storage.columns import require_free_name
 from painfit.studies.storage.results import Results, start_manifest
 
 MAX_SCORES, MAX_SUBGROUPS = 500, 24
 LABELS = ["estimator", "model", "parameter"]
-_RESERVED = (*LABELS, "participant", "session", "value", "converted", "units", "n", "people", "band", "p")
 
 
 def in_order(labels: pd.Series) -> list[str]:
@@ -55,10 +55,11 @@ def attendance(table: pd.DataFrame, by: str | None) -> pd.DataFrame:
 
 
 def _require_labels(table: pd.DataFrame, by: str | None) -> None:
-    if by in _RESERVED:
+    require_free_name(by)
+    if by in ("participant", "session"):
         raise InputError(
             f"--by {by} cannot be used here. Visits are always compared, so --by is for a column of "
-            "subgroups, such as sex. If it is one, give the column another name."
+            "subgroups, such as sex."
         )
     if "session" not in table:
         raise InputError(

@@ -10,15 +10,16 @@ import pandas as pd
 
 from painfit.data.trials import listed
 from painfit.errors import InputError
-from painfit.modelling.registry import HABITUATION, choice_name, find_models
+from painfit.modelling.registry import choice_name, find_models, is_model_file
 from painfit.studies.fitting.comparison import preferred_model
-from painfit.studies.fitting.effects import as_text
+from painfit.studies.fitting.effects import Coding, as_text
 from painfit.studies.fitting.preparation import FEWEST_TO_POOL
 from painfit.studies.scoring.norms_file import read_norms_file
 from painfit.studies.storage.records import FitRecord, Manifest, NormsRecord
-from painfit.studies.storage.results import Results, has_converged, read_manifest, read_table
+from painfit.studies.storage.results import Results, has_converged, read_finished_manifest, read_table
 
 KEPT_DRAWS = 1000
+MOST_CODES = 5  # a numeric covariate with no more values than this may be a code for categories
 DECIMALS = 4  # hyperparameters are in units of their prior, so this is far below any posterior's width
 
 
@@ -46,7 +47,7 @@ def model_names(models: Sequence[Any] | None) -> list[str]:
     """The names that these models, files or names have in results. Only a .py file is run."""
     names = []
     for item in models or []:
-        if isinstance(item, str) and not item.removesuffix(HABITUATION).endswith(".py"):
+        if isinstance(item, str) and not is_model_file(item):
             names.append(item)
         else:
             names += [choice_name(*choice) for choice in find_models(item)]
@@ -113,7 +114,7 @@ def _from_folder(folder: Path, chosen: Callable) -> Norms:
         with h5py.File(folder / "fits" / f"{name}.nc") as file:
             return file["unconstrained_posterior/globals"][()]
 
-    manifest = read_manifest(folder)
+    manifest = read_finished_manifest(folder)
     try:
         return _from_fits(manifest, table, draws, chosen)
     except InputError:
@@ -160,14 +161,6 @@ def _as_norms(
     """With averages and counts over the group. Cells lose their labels, which could be dates of visits."""
     keys = dict.fromkeys(("participant", "session", by, *record["cells"]))
     visits = data.groupby([name for name in keys if name in data])
-    categories = {
-        tuple(name for name, level in factors if level is not None)
-        for factors in record["coding"]["terms"].values()
-    }
-    sizes = [
-        data.groupby([as_text(data[name]) for name in names])["participant"].nunique().min()
-        for names in categories - {()}
-    ]
     return {
         **record,
         "converged": converged,
@@ -175,5 +168,27 @@ def _as_norms(
         "cells": {name: list(range(len(labels))) for name, labels in record["cells"].items()},
         "usual_ratings": round(visits["rating"].count().mean()),
         "usual_confidence": round(float(data["confidence"].mean()), 2) if record["confidence"] else None,
-        "smallest_category": int(min([record["n_people"], *sizes])),
+        "smallest_category": _smallest_category(data, record, by),
     }
+
+
+def _smallest_category(data: pd.DataFrame, record: FitRecord, by: str | None) -> int:
+    """The fewest people whom the fit's effects set apart, whether by words or by numbers."""
+    coding = Coding(**record["coding"])
+    if by:
+        data = data[as_text(data[by]) == record["level"]]
+    data = data[data.groupby("participant")["rating"].transform("count") > 0]
+    rows = data.drop_duplicates(["participant", *coding.variables])
+    most = np.clip(record["n_people"] // 2, 2, MOST_CODES)  # in a small study even ages are few
+    coded = [*coding.levels, *(name for name in coding.centres if rows[name].nunique() <= most)]
+
+    def categories(names: Sequence[str]) -> list[np.ndarray]:
+        return list(rows.groupby([as_text(rows[name]) for name in names]).indices.values()) if names else []
+
+    terms = ([name for name, _ in factors if name in coded] for factors in coding.terms.values())
+    apart = [members for names in terms for members in categories(names)]
+    # Terms can also add up to a category, as 0/1 columns do to the people who have 0 in all.
+    design = np.column_stack([np.ones(len(rows)), coding.matrix(rows)])
+    basis, _ = np.linalg.qr(design)
+    apart += [own for own in categories(coded) if np.isclose((basis[own].sum(axis=0) ** 2).sum(), len(own))]
+    return min([record["n_people"], *(rows["participant"].iloc[own].nunique() for own in apart)])

@@ -29,6 +29,10 @@ def plan_subgroups(
             "These results hold no one's parameters to search. Give the output of `painfit fit`, `painfit "
             "score` or `painfit reliability` with the default method."
         )
+    if results.manifest["settings"]["by"] == "subgroup":
+        raise InputError(
+            "That fit used --by subgroup, a name that this search needs. Rename it and fit again."
+        )
     available = list(dict.fromkeys(record["model"] for record in fits.values()))
     chosen = choose_models(available, preferred_model(available, results.tables.get("comparison")), models)
     searched: dict[str, SearchRecord] = {

@@ -3,6 +3,7 @@
 They are held as plain arrays and become xarray trees when asked for, as xarray is slow to import.
 """
 
+import io
 from collections import UserDict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -37,7 +38,8 @@ def variable_name(name: str) -> str:
 
 
 def write_groups(groups: Groups, path: Path) -> None:
-    with h5netcdf.File(path, "w") as file:
+    contents = io.BytesIO()  # HDF5 crashes the process if it meets a full disk itself
+    with h5netcdf.File(contents, "w") as file:
         for key, variables in groups.items():
             group = file.create_group(key)
             group.dimensions = {n: len(values) for n, (dims, values) in variables.items() if dims == (n,)}
@@ -48,6 +50,7 @@ def write_groups(groups: Groups, path: Path) -> None:
                 )
                 if values.dtype == bool:
                     variable.attrs["dtype"] = "bool"  # xarray's mark for the type that NetCDF lacks
+    path.write_bytes(contents.getbuffer())
 
 
 def read_groups(path: Path) -> Groups:

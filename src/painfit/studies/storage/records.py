@@ -87,6 +87,7 @@ class FitRecord(TypedDict):
     stimulus_sd: float
     cue_directions: dict[str, float]
     level: str | None  # of `by`
+    fingerprint: NotRequired[str | None]  # of what a user's model computes
     estimator: NotRequired[str]  # in a reliability analysis
     session: NotRequired[str]  # likewise
 
@@ -128,6 +129,7 @@ class Manifest(TypedDict):
     notes: NotRequired[list[str]]
     warmup: NotRequired[int]
     fits: NotRequired[dict[str, FitRecord]]  # by file name
+    own_models: NotRequired[dict[str, str]]  # the version of each user's model
     # Of `fit`.
     featured_model: NotRequired[str]
     left_out: NotRequired[dict[str, str]]  # the reason, by analysis
@@ -144,6 +146,8 @@ class Manifest(TypedDict):
     converged: NotRequired[bool]
     tables: NotRequired[list[str]]
     fit_files: NotRequired[list[str]]
+    files: NotRequired[list[str]]  # all that the job wrote, which a rerun removes
+    unfinished: NotRequired[bool]  # while they are being moved in
 
 
 def upgrade(record: FitRecord) -> None:

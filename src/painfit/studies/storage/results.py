@@ -1,13 +1,9 @@
-"""What a job produces, and the output folder that holds it."""
+"""What a job produces, and how it is read back from its output folder."""
 
 import hashlib
 import json
-import os
 import platform
-import shutil
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -15,15 +11,13 @@ from typing import Any
 
 import pandas as pd
 
-from painfit.data.writing import read_written_table, write_table
+from painfit.data.writing import read_written_table
 from painfit.errors import InputError
-from painfit.studies.storage.posterior_files import Fits, read_groups, write_groups
+from painfit.studies.storage.posterior_files import Fits, read_groups
 from painfit.studies.storage.records import FitRecord, Manifest, upgrade
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-REPLICATES = "replicates"  # the folder in which a long run keeps its finished parts, with their own manifest
-_PARTIAL = ".partial-"
 _PACKAGES = ("painfit", "numpy", "pandas", "numba", "llvmlite", "xarray")
 
 
@@ -78,59 +72,8 @@ def start_manifest(command: str, data: pd.DataFrame | None, settings: Mapping[st
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
         "data_hash": digest.hexdigest() if digest else None,
         "seed": settings.get("seed"),
-        "settings": json.loads(_to_json(settings)),
+        "settings": json.loads(to_json(settings)),
     }
-
-
-def check_folder(out: str | Path, manifest: Manifest) -> None:
-    """Refuse a folder that holds anything but an earlier run of this very job."""
-    folder = Path(out)
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(
-            f"Cannot write to {folder}: {existing} is not a folder that you may change. Choose another --out."
-        )
-    if folder.exists() and any(
-        not path.name.startswith((_PARTIAL, ".DS_Store")) for path in folder.iterdir()
-    ):
-        with suppress(InputError):
-            earlier = read_manifest(folder if (folder / MANIFEST).exists() else folder / REPLICATES)
-            if _job(earlier) == _job(manifest):
-                return
-        raise InputError(
-            f"{folder} already holds other results or files. Choose a new --out folder, or move that one."
-        )
-
-
-def _job(manifest: Manifest) -> list[Any]:
-    return [manifest.get(key) for key in ("command", "data_hash", "settings", "versions")]
-
-
-@contextmanager
-def writing(out: str | Path, results: Results) -> Iterator[Path]:
-    """Write the results, and yield a folder for more files. All appear together, the manifest last."""
-    folder = Path(out)
-    check_folder(folder, results.manifest)
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=_PARTIAL, dir=folder) as name:
-        staging = Path(name)
-        for name, table in results.tables.items():
-            write_table(table, staging / f"{name}.csv")
-        for name, groups in results.fits.data.items():
-            (staging / "fits").mkdir(exist_ok=True)
-            write_groups(groups, staging / "fits" / f"{name}.nc")
-        yield staging
-        contents = {
-            "converged": results.converged,
-            "tables": list(results.tables),
-            "fit_files": list(results.fits),
-        }
-        files = [path for path in staging.rglob("*") if path.is_file()]
-        (staging / MANIFEST).write_text(_to_json({**results.manifest, **contents}), encoding="utf-8")
-        for path in (*files, staging / MANIFEST):
-            target = folder / path.relative_to(staging)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(path, target)
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -151,6 +94,13 @@ def read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
+def read_finished_manifest(folder: Path) -> Manifest:
+    manifest = read_manifest(folder)
+    if manifest.get("unfinished"):
+        raise InputError(f"{folder} is unfinished: its job stopped while writing it. Run the job again.")
+    return manifest
+
+
 def read_table(folder: Path, manifest: Manifest, name: str) -> pd.DataFrame:
     by = manifest["settings"].get("by")
     labels = [] if name == "data" else [*filter(None, [by]), "model"]  # text, even if they look like numbers
@@ -159,7 +109,7 @@ def read_table(folder: Path, manifest: Manifest, name: str) -> pd.DataFrame:
 
 def read_results(out: str | Path) -> Results:
     folder = Path(out)
-    manifest = read_manifest(folder)
+    manifest = read_finished_manifest(folder)
     try:
         tables = {name: read_table(folder, manifest, name) for name in manifest["tables"]}
         fits = Fits({name: read_groups(folder / "fits" / f"{name}.nc") for name in manifest["fit_files"]})
@@ -184,7 +134,7 @@ def safe_file_name(text: str, taken: Any = ()) -> str:
     )
 
 
-def _to_json(value: Any) -> str:
+def to_json(value: Any) -> str:
     return json.dumps(
         value, indent=1, default=lambda item: item.tolist() if hasattr(item, "tolist") else str(item)
     )
