@@ -54,9 +54,9 @@ def test_row_order_numbers_trials_before_any_is_dropped():
 
 
 def test_other_columns_are_numbers_only_if_all_are(sequence, saved):
-    frame = sequence.assign(age=31, site=["3"] * 47 + ["3b"], worker="12345678901234567891")
+    frame = sequence.assign(age=31, room=["3"] * 47 + ["3b"], worker="12345678901234567891")
     table = read_trials(saved(frame)).table
-    assert table.iloc[0][["age", "site", "worker"]].tolist() == [31, "3", "12345678901234567891"]
+    assert table.iloc[0][["age", "room", "worker"]].tolist() == [31, "3", "12345678901234567891"]
 
 
 def test_two_cue_levels_give_the_mean_and_population_sd():

@@ -19,6 +19,7 @@ def _range(flag: str, text: str) -> Any:
     return _option(tuple[float, float], flag, "LOW HIGH", text)
 
 
+_FILTERS = ("where", "ratings_where")
 _OPTIONS = {
     "columns": _option(list[str], "--column", "OURS=THEIRS", "Name a column, as in rating=VAS. Repeatable."),
     "rating_range": _range("--rating-range", "The ends of the rating scale. Default: 0 100."),
@@ -27,9 +28,17 @@ _OPTIONS = {
     "confidence_range": _range("--confidence-range", "The ends of the confidence scale. Default: 0 1."),
     "levels": _option(str, "--levels", "A,B,C", "Stimulus levels given as words, weakest first."),
     "values": _option(list[str], "--value", "COLUMN:OLD=NEW", "Recode a value. Repeatable."),
-    "where": _option(list[str], "--where", "COLUMN=VALUE", "Keep only such rows. Repeatable."),
+    "where": _option(list[str], "--where", "COLUMN=VALUE", "Keep only such rows; != for not. Repeatable."),
+    "ratings_where": _option(
+        list[str], "--ratings-where", "COLUMN=VALUE", "Use only these ratings, but keep every stimulus."
+    ),
     "exclude": _option(list[str], "--exclude", "ID", "Leave out a participant. Repeatable."),
     "missing": _option(list[str], "--missing", "CODE", "A code for no value, such as -99. Repeatable."),
+    "people": _option(Path, "--people", "FILE", "A table with a row for each person, or person and visit."),
+    "visits": _option(str, "--visits", "A,B,C", "The visits in time order."),
+    "phases": _option(str, "--phases", "A,B", "The phases in time order, if trial numbers restart in each."),
+    "carry_on": _option(list[str], "--carry-on", "COLUMN", "Beliefs carry across each block, or condition."),
+    "confirm": _option(list[str], "--confirm", "WHAT", "Accept what a refusal asked about. Repeatable."),
     "format": _option(str, "--format", "NAME", f"If not recognised: {', '.join(FORMATS)}."),
     "event": _option(str, "--event", "COLUMN", "With several rows a trial, the column that names each."),
     "sheet": _option(str, "--sheet", "NAME", "The worksheet, or the variable in a MAT file."),
@@ -40,14 +49,15 @@ _OPTIONS = {
 
 
 def _parsed(given: dict[str, Any]) -> dict[str, Any]:
-    pairs: dict[str, Any] = {name: {} for name in ("columns", "where", "values") if name in given}
+    pairs: dict[str, Any] = {name: {} for name in ("columns", *_FILTERS, "values") if name in given}
     for text in given.get("columns", []):
         ours, theirs = _split(text, "=", "--column rating=VAS")
         if pairs["columns"].setdefault(ours, theirs) != theirs:
             raise InputError(f"--column names {ours} twice. Give one column for it.")
-    for text in given.get("where", []):
-        column, value = _split(text, "=", "--where session=1")
-        pairs["where"].setdefault(column, []).append(value)
+    for name in _FILTERS:
+        for text in given.get(name, []):
+            column, value = _split(text, "=", f"--{name.replace('_', '-')} session=1")
+            pairs[name].setdefault(column, []).append(value)
     for text in given.get("values", []):
         target, new = _split(text, "=", "--value response_type:pain=perception")
         column, old = _split(target, ":", "--value response_type:pain=perception")

@@ -6,32 +6,12 @@ from difflib import get_close_matches
 import pandas as pd
 
 from painfit.data.cells import clean
+from painfit.data.guesses import USUAL_NAMES, by_name
+from painfit.data.headings import key
 from painfit.data.options import ReadOptions
 from painfit.data.sheet import Sheet
 from painfit.data.trials import KNOWN_COLUMNS, listed
 from painfit.errors import InputError
-
-# Only ever suggested: a column called "pain" or "intensity" could be the stimulus or the rating.
-_USUAL_NAMES = {
-    "participant": "participant subject subj sub id pid ppt ppn vp person patient s",
-    "session": "session visit ses day timepoint",
-    "condition": "condition cond",
-    "block": "block run",
-    "trial": "trial trialnumber trialno trialnum trialindex",
-    "stimulus": "stimulus stim stimulusintensity intensity temperature temp level current shock heat x",
-    "rating": "rating outcomerating vas nrs pain response resp r y",
-    "confidence": "confidence conf certainty",
-    "expectation": "expectation expected expectancy expect expectrating",
-    "cue_mean": "cuemean q",
-    "cue_sd": "cuesd std",
-    "cue": "cue cuetype cs",
-    "response_type": "responsetype question",
-}
-
-
-def key(heading: object) -> str:
-    """A heading without case, spaces or punctuation, so that "Response Type" is response_type."""
-    return re.sub(r"[\W_]", "", clean(heading).casefold()) or clean(heading)
 
 
 def expected_keys(options: ReadOptions) -> set[str]:
@@ -105,23 +85,6 @@ def rename(sheet: Sheet, columns: dict[str, str]) -> None:
     sheet.headings |= {name: sheet.heading(theirs) for name, theirs in chosen.items()}
 
 
-def suggestions(name: str, headings: list[str], sure: bool = False) -> list[str]:
-    """Unused headings that may hold our column `name`, likeliest first. If `sure`, only close matches."""
-    usual = _USUAL_NAMES.get(name, key(name)).split()
-
-    def likeness(heading: str) -> int:
-        words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).casefold())
-        bare = re.sub(r"(id|no|nr|num|number|code)$", "", key(heading))
-        whole = (
-            key(heading) in usual or bare in usual or get_close_matches(key(heading), [key(name)], 1, 0.85)
-        )
-        return 10 * bool(whole) + sum(word in usual for word in words if len(word) > 1)
-
-    scores = {heading: likeness(heading) for heading in headings if heading not in KNOWN_COLUMNS}
-    likely = [heading for heading, score in scores.items() if score >= (10 if sure else 1)]
-    return sorted(likely, key=lambda heading: (-scores[heading], len(heading)))[:3]
-
-
 def require_columns(sheet: Sheet, names: list[str]) -> None:
     present = list(sheet.frame.columns)
     absent = [name for name in names if name not in present]
@@ -129,7 +92,7 @@ def require_columns(sheet: Sheet, names: list[str]) -> None:
         _require_in_every_file(sheet, names)
         return
     likely = {
-        name: suggestions(name, present, sure=name not in absent) or ["NAME"] * (name in absent)
+        name: by_name(name, present, sure=name not in absent) or ["NAME"] * (name in absent)
         for name in KNOWN_COLUMNS
         if name not in present
     }
@@ -155,10 +118,10 @@ def _require_in_every_file(sheet: Sheet, names: list[str]) -> None:
 def note_unused(sheet: Sheet) -> None:
     """Point out columns that look as if the models should be using them."""
     present = list(sheet.frame.columns)
-    for name in _USUAL_NAMES:
+    for name in USUAL_NAMES:
         if name in present or (name == "cue" and "cue_mean" in present):
             continue
-        for heading in suggestions(name, present, sure=name != "expectation")[:1]:
+        for heading in by_name(name, present, sure=name != "expectation")[:1]:
             option = _column_option(name, heading)
             sheet.note(f"The column {heading!r} is not used. If it holds the {name}, add {option}.")
 

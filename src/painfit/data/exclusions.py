@@ -6,11 +6,12 @@ import pandas as pd
 from painfit.data.sheet import Sheet
 from painfit.data.trials import listed
 from painfit.data.visits import Visits
+from painfit.tasks import Task
 
 MIN_TARGET_SHARE = 0.75
 
 
-def exclude(sheet: Sheet, task: str, rated: bool) -> None:
+def exclude(sheet: Sheet, task: Task, rated: bool) -> None:
     if "chose_target" in sheet.frame:
         visits, chose = Visits(sheet.frame), sheet.frame["chose_target"].to_numpy()
         inattentive = visits.people(visits.total(chose == 1) < MIN_TARGET_SHARE * visits.count(chose))
@@ -19,13 +20,13 @@ def exclude(sheet: Sheet, task: str, rated: bool) -> None:
         )
         sheet.drop(sheet.frame["chose_target"] == 0, "Chose the lure")
     sheet.drop(sheet.frame["stimulus"].isna(), "No stimulus")
-    if task == "cue":
+    if task.stated_cues:
         sheet.drop(sheet.frame["cue_mean"].isna(), "No cue")
     if not rated:
         return
     people = Visits(sheet.frame[["participant"]])
     _drop_people(sheet, people.people(people.count(_ratings(sheet.frame)) == 0), "Gave no rating at all")
-    if task == "cue":
+    if task.excludes_flat_raters:
         _drop_people(sheet, flat_raters(sheet.frame), "Ratings never vary within a visit")
 
 

@@ -7,15 +7,16 @@ from painfit.data.exclusions import flat_raters
 from painfit.data.sheet import Sheet
 from painfit.data.trials import listed
 from painfit.data.visits import Visits
+from painfit.tasks import Task
 
 _HEAVY_MISSING = 0.25
 _REVERSED_Z = -2.33  # Fisher's z of the stimulus-rating correlation; one-sided p < 0.01
 _ENOUGH_RATINGS = 8  # fewer could match or run backwards by chance
 
 
-def flag(sheet: Sheet, task: str, rated: bool) -> None:
+def flag(sheet: Sheet, task: Task, rated: bool) -> None:
     frame = sheet.frame
-    if task == "cue" and frame["cue_sd"].min() == frame["cue_sd"].max():
+    if task.stated_cues and frame["cue_sd"].min() == frame["cue_sd"].max():
         sheet.note(
             f"Every cue has the same spread (SD {frame['cue_sd'].iloc[0]:g}), "
             "so these data cannot show what the spread of a cue does. Its effect is held at zero."
@@ -27,7 +28,7 @@ def flag(sheet: Sheet, task: str, rated: bool) -> None:
     _flag_similar_names(sheet, names)
     if not rated:
         return
-    if task != "cue" and (flat := flat_raters(frame)):
+    if not task.excludes_flat_raters and (flat := flat_raters(frame)):
         sheet.note(f"Ratings never vary within a visit for {listed(flat)}. Check the recording.")
     if backwards := people.people(_reversed(frame, people)):
         sheet.note(f"Ratings fall as the stimulus rises for {listed(backwards)}. Was the scale reversed?")

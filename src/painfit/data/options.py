@@ -19,9 +19,15 @@ class ReadOptions:
     columns: dict[str, str] = field(default_factory=dict)
     values: dict[str, dict[str, str]] = field(default_factory=dict)
     where: dict[str, list[str]] = field(default_factory=dict)
+    ratings_where: dict[str, list[str]] = field(default_factory=dict)
     exclude: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     levels: list[str] = field(default_factory=list)
+    visits: list[str] = field(default_factory=list)
+    phases: list[str] = field(default_factory=list)
+    carry_on: list[str] = field(default_factory=list)
+    confirm: list[str] = field(default_factory=list)
+    people: Any = None  # a file or a data frame
     rating_range: Range | None = None
     stimulus_range: Range | None = None
     cue_range: Range | None = None
@@ -49,18 +55,22 @@ def _tidy(name: str, value: Any) -> Any:
         return _range(name, value)
     if name == "columns":
         return {ours: _word(f"columns.{ours}", theirs) for ours, theirs in _pairs(name, value).items()}
-    if name == "where":
+    if name == "people":
+        return value
+    if name in ("where", "ratings_where"):
         return {column: _words(f"where.{column}", kept) for column, kept in _pairs(name, value).items()}
     if name == "values":
         return {
             column: {old: _word(name, new) for old, new in _pairs(f"values.{column}", recoded).items()}
             for column, recoded in _pairs(name, value).items()
         }
-    if name == "levels":
-        levels = _words(name, names_in(value))
-        if len({level.casefold() for level in levels}) < len(levels):
-            raise InputError(f"--levels names a level twice: {', '.join(levels)}. Give each once.")
-        return levels
+    if name in ("levels", "visits", "phases"):
+        order = _words(name, names_in(value))
+        if len({label.casefold() for label in order}) < len(order):
+            raise InputError(f"--{name} has a name twice: {', '.join(order)}. Give each once.")
+        return order
+    if name in ("carry_on", "confirm"):
+        return [part for word in _words(name, value) for part in names_in(word)]
     if name in ("exclude", "missing"):
         return _words(name, value)
     allowed = {"format": FORMATS, "decimal": (".", ",")}.get(name)

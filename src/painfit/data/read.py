@@ -9,7 +9,9 @@ import pandas as pd
 from painfit.data import columns, events, tidy, units, validate
 from painfit.data.exclusions import exclude
 from painfit.data.flags import flag
+from painfit.data.guesses import by_name
 from painfit.data.options import ReadOptions, make_options
+from painfit.data.order import put_in_order
 from painfit.data.sheet import Sheet
 from painfit.data.sources import Data, load
 from painfit.data.study import read_study
@@ -31,6 +33,9 @@ def read_trials(data: Data, *, need_ratings: bool = True, **options: Any) -> Tri
     sheet = _read_sheet(data, settings)
     if not need_ratings and "rating" not in sheet.frame:
         sheet.frame["rating"] = np.nan
+    if "stimulus" not in sheet.frame and not by_name("stimulus", list(sheet.frame)) and need_ratings:
+        sheet.frame["stimulus"] = 1.0
+        sheet.note("There is no stimulus column, so every trial is taken to have had the same stimulus.")
     columns.require_columns(sheet, list(_REQUIRED))
     tidy.convert_ours(sheet, settings)
     tidy.drop_empty_columns(sheet, keep=_REQUIRED)
@@ -47,16 +52,18 @@ def read_trials(data: Data, *, need_ratings: bool = True, **options: Any) -> Tri
     rating_range = units.check_ratings(sheet, settings)
     units.scale_confidence(sheet, settings)
     columns.note_unused(sheet)
-    validate.put_in_order(sheet)
+    ordered = put_in_order(sheet, settings, task.learns)
     exclude(sheet, task, rated and need_ratings)
     tidy.convert_others(sheet, settings)
     tidy.drop_empty_columns(sheet, keep=_REQUIRED)
-    if task == "cue":
+    if task.stimulus_on_scale:
         units.check_cue_units(sheet, settings, rating_range)
     flag(sheet, task, rated)
     dropped = pd.DataFrame(sheet.exclusions, columns=no_exclusions().columns).astype(no_exclusions().dtypes)
     table = tidy.finished(sheet.frame)
-    return Trials(table, task, rating_range, settings.stimulus_range, dropped, sheet.notes, sheet.source)
+    return Trials(
+        table, task.name, rating_range, settings.stimulus_range, dropped, sheet.notes, sheet.source, ordered
+    )
 
 
 def read_table(data: Data, **options: Any) -> pd.DataFrame:

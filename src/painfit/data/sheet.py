@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from painfit.data.questions import Question
 from painfit.errors import InputError
 
 ROWS_PER_FILE = 10**9  # a row's index is its file's number times this, plus its row in that file
@@ -19,6 +21,8 @@ class Sheet:
     headings: dict[str, str] = field(default_factory=dict)  # our column name -> the user's
     file_columns: list[set[str]] = field(default_factory=list)
     layout: str | None = None  # the program that wrote the files, if its habits matter
+    orders: dict[str, list[str]] = field(default_factory=dict)  # labels whose order in time was stated
+    part: str = "file"  # or "sheet": what each of `files` is
     merged: bool = False  # whether each trial was made from several rows
     decimal_commas: bool = False
     notes: list[str] = field(default_factory=list)
@@ -28,13 +32,16 @@ class Sheet:
         file, row = divmod(int(index), ROWS_PER_FILE)
         return f"{self.files[file]}, {'the trial starting at ' if self.merged else ''}row {row}"
 
+    def file_of(self, index: int) -> str:
+        return self.files[int(index) // ROWS_PER_FILE]
+
     def file_numbers(self) -> np.ndarray:
         return self.frame.index.to_numpy() // ROWS_PER_FILE
 
     def heading(self, column: str) -> str:
         return self.headings.get(column, column)
 
-    def refuse(self, bad: Iterable[bool], column: str, problem: str) -> None:
+    def refuse(self, bad: Iterable[bool], column: str, problem: str, **answer: Any) -> None:
         """Stop at the first bad row, if any. `{value}` in the problem stands for what the cell holds."""
         rows = self.frame.index[np.asarray(bad)]
         if rows.empty:
@@ -43,7 +50,7 @@ class Sheet:
         shown = repr(value[:60]) if isinstance(value, str) else str(value).removesuffix(".0")
         others = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
         where = f"{self.place(rows.min())}{others}, column {self.heading(column)!r}"
-        raise InputError(f"{where}: {problem.replace('{value}', shown, 1)}")
+        raise Question(f"{where}: {problem.replace('{value}', shown, 1)}", answer)
 
     def drop(self, unwanted: Iterable[bool], reason: str) -> None:
         """Remove rows, and count them under the reason."""

@@ -14,6 +14,7 @@ from painfit.data.files import display_names, file_format, find_files
 from painfit.data.formats import bids, tables
 from painfit.data.formats.delimited import read_delimited
 from painfit.data.formats.onysk import read_onysk
+from painfit.data.guesses import by_name
 from painfit.data.limits import check_size
 from painfit.data.options import ReadOptions
 from painfit.data.sheet import ROWS_PER_FILE, Sheet
@@ -132,7 +133,7 @@ def _use_file_names(sheet: Sheet, options: ReadOptions, one_file_each: bool) -> 
     if "file" in options.columns.values() and "file" not in present:
         column = "file"
     elif one_file_each and "participant" not in [*present, *map(columns.key, options.columns)]:
-        if likely := columns.suggestions("participant", present, sure=True):
+        if likely := by_name("participant", present, sure=True):
             raise InputError(
                 f"{sheet.source} has no 'participant' column. Add --column participant={likely[0]}, "
                 "or --column participant=file to name each person after their file."

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from painfit.data import cells
+from painfit.data.chronology import VISIT_RANK
 from painfit.data.columns import require
 from painfit.data.options import ReadOptions
 from painfit.data.sheet import Sheet
@@ -54,12 +55,30 @@ def convert_ours(sheet: Sheet, options: ReadOptions) -> None:
         if name in LABEL_COLUMNS or name == "response_type":
             empty = _NO_PARTICIPANT if name == "participant" else cells.NO_LABEL
             frame[name] = _one_spelling(sheet, name, cells.to_labels(column, empty))
+            _note_order(sheet, name, column, options)
         elif name in NUMBER_COLUMNS:
             if options.levels and name in _LEVEL_COLUMNS:
                 column = cells.recode(column, {level: str(i) for i, level in enumerate(options.levels, 1)})
             frame[name] = _numbers(sheet, name, column, options)
     if options.levels:
         sheet.note(f"The levels {', '.join(options.levels)} are taken as equal steps 1, 2 and so on.")
+
+
+def _note_order(sheet: Sheet, name: str, original: pd.Series, options: ReadOptions) -> None:
+    """Keep the order in time that an option or an ordered category gives to a column's labels."""
+    option = {"session": "visits", "phase": "phases"}.get(name, "")
+    stated = getattr(options, option, [])
+    if not stated and original.dtype == "category" and original.cat.ordered:
+        stated = [cells.clean(label) for label in original.cat.categories]
+    if not stated:
+        return
+    labels = sheet.frame[name].cat.categories
+    place = cells.recode(pd.Series(labels), {label: f"#{i:09}" for i, label in enumerate(stated)})
+    if len(left_out := labels[~place.str.startswith("#")]):
+        raise InputError(f"--{option} leaves out {listed(left_out)}. List every {name}: {listed(labels)}.")
+    sheet.orders[name] = labels[place.argsort()].tolist()
+    if name == "session" and len(labels) > 1:
+        sheet.frame[VISIT_RANK] = sheet.frame[name].cat.set_categories(sheet.orders[name]).cat.codes + 1
 
 
 def convert_others(sheet: Sheet, options: ReadOptions) -> None:

@@ -2,21 +2,26 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from html import escape
 
 import pandas as pd
 
+from painfit.data.chronology import VISIT_RANK, visits_of
+from painfit.errors import InputError
+from painfit.tasks import TASKS
+
 BLOCK_COLUMNS = ("session", "condition", "block")
-LABEL_COLUMNS = ("participant", *BLOCK_COLUMNS, "cue")
+CARRIED = "carried_across"  # a column that names those of them which do not restart beliefs
+LABEL_COLUMNS = ("participant", *BLOCK_COLUMNS, "phase", "site", "cue", "cue_type")
 CUE_COLUMNS = ("cue_mean", "cue_sd", "cue_low", "cue_high")
 NUMBER_COLUMNS = ("trial", "stimulus", "rating", "confidence", "expectation", *CUE_COLUMNS)
 KNOWN_COLUMNS = (
-    *("participant", *BLOCK_COLUMNS, "trial", "stimulus", *CUE_COLUMNS, "cue"),
+    *("participant", *BLOCK_COLUMNS, "phase", "trial", "site", "stimulus", *CUE_COLUMNS, "cue", "cue_type"),
     *("response_type", "expectation", "rating", "confidence", "chose_target"),
 )
 _DIGITS = re.compile(r"\d+")
-_TASK_NAMES = {"sequence": "sequence task", "cue": "cued task", "learned-cue": "learned-cue task"}
 
 
 def no_exclusions() -> pd.DataFrame:
@@ -27,9 +32,10 @@ def no_exclusions() -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trials:
-    """Checked trials, sorted by participant, session, condition, block and trial, in the user's units.
+    """Checked trials in the user's units. Each sequence's rows are together, and its trial numbers rise.
 
     `exclusions` has one row per reason, with the number of rows dropped and of people they came from.
+    `ordered` is false if the order of the trials is unknown.
     """
 
     table: pd.DataFrame
@@ -39,12 +45,22 @@ class Trials:
     exclusions: pd.DataFrame = field(default_factory=no_exclusions)
     notes: list[str] = field(default_factory=list)
     source: str = "data frame"
+    ordered: bool = True
+
+    def visit_order(self) -> list[str]:
+        """The sessions from first to last. If that is unclear, the error asks for --visits."""
+        return visits_of(self.table)
+
+    def restarts(self) -> str:
+        """A sentence that says where beliefs start afresh."""
+        return restarts(self.table, self.task)
 
     def summary(self) -> str:
         """What was understood, as plain text."""
         facts = self._facts()
         width = max(map(len, facts))
         lines = [self._headline(), *(f"  {name:<{width}}  {fact}" for name, fact in facts.items())]
+        lines += ["", self.restarts()]
         for heading, items in self._lists().items():
             lines += ["", heading, *(f"  - {item}" for item in items)]
         return "\n".join(lines)
@@ -63,12 +79,13 @@ class Trials:
         # The classes stop a notebook from typesetting a name such as $x_$ as mathematics.
         return (
             "<div class='tex2jax_ignore mathjax_ignore'>"
-            f"<p><b>{escape(self._headline())}</b></p><table>{rows}</table>{lists}</div>"
+            f"<p><b>{escape(self._headline())}</b></p><table>{rows}</table>"
+            f"<p>{self.restarts()}</p>{lists}</div>"
         )
 
     def _headline(self) -> str:
         people = counted(self.table["participant"].nunique(), "participant")
-        return f"{self.source}: {_TASK_NAMES[self.task]}, {people}, {counted(len(self.table), 'trial')}"
+        return f"{self.source}: {TASKS[self.task].title}, {people}, {counted(len(self.table), 'trial')}"
 
     def _facts(self) -> dict[str, str]:
         table = self.table
@@ -81,7 +98,7 @@ class Trials:
                 facts[name] = ", ".join(f"{n:,} {kind}" for kind, n in column.value_counts().items())
             elif name in LABEL_COLUMNS:
                 facts[name] = listed(
-                    column.unique() if name == "participant" else sorted(column.unique(), key=natural_key)
+                    column.dropna().unique() if name in ("participant", "phase") else self._levels(name)
                 )
             else:
                 empty = int(column.isna().sum())
@@ -89,9 +106,15 @@ class Trials:
         facts["rating scale"] = "{:g} to {:g}".format(*self.rating_range)
         if self.stimulus_range:
             facts["stimulus range"] = "{:g} and {:g} mean the scale's ends".format(*self.stimulus_range)
-        if others := [name for name in table if name not in KNOWN_COLUMNS]:
+        if others := [name for name in table if name not in (*KNOWN_COLUMNS, CARRIED, VISIT_RANK)]:
             facts["other columns"] = listed(others)
         return facts
+
+    def _levels(self, name: str) -> list[str]:
+        with suppress(InputError):
+            if name == "session":
+                return self.visit_order()
+        return sorted(self.table[name].dropna().unique(), key=natural_key)
 
     def _lists(self) -> dict[str, list[str]]:
         excluded = [
@@ -103,8 +126,25 @@ class Trials:
 
 
 def block_keys(table: pd.DataFrame) -> list[str]:
-    """The columns that tell one person's block of trials from any other."""
-    return [name for name in ("participant", *BLOCK_COLUMNS) if name in table]
+    """The columns that tell one sequence of trials from any other. Beliefs start afresh in each."""
+    carried = carried_across(table)
+    return [name for name in ("participant", *BLOCK_COLUMNS) if name in table and name not in carried]
+
+
+def carried_across(table: pd.DataFrame) -> list[str]:
+    return str(table[CARRIED].iloc[0]).split() if CARRIED in table and len(table) else []
+
+
+def restarts(table: pd.DataFrame, task: str) -> str:
+    """A sentence that says where beliefs start afresh."""
+    if not TASKS[task].learns:
+        return "Each trial's expectation comes from its own cue, so no belief passes from trial to trial."
+    afresh = " and ".join(block_keys(table)[1:])
+    carried = [f"{name}s" for name in ("phase", *carried_across(table)) if name in table]
+    through = " and ".join(carried) or "trials"
+    if afresh:
+        return f"Beliefs start afresh in each {afresh}, and carry on through all its {through}."
+    return f"Beliefs start at each person's first trial, and carry on through all their {through}."
 
 
 def natural_key(label: str) -> tuple[str, str]:

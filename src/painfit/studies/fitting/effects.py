@@ -1,6 +1,7 @@
 """Covariates and within-person conditions, from a formula such as `group * condition + age`."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from painfit.data.trials import BLOCK_COLUMNS, listed, natural_key
+from painfit.data.chronology import visits_of
+from painfit.data.trials import BLOCK_COLUMNS, block_keys, listed, natural_key
 from painfit.errors import InputError
 
 MAX_CELLS, MAX_TERMS = 8, 24
@@ -86,7 +88,7 @@ def make_design(table: pd.DataFrame, formula: str | None = None, coding: Coding 
     person, people = pd.factorize(table["participant"])
     keys = _cell_columns(table, variables)
     cells = (
-        table[keys].drop_duplicates().sort_values(keys, key=_in_order, ignore_index=True)
+        table[keys].drop_duplicates().sort_values(keys, key=lambda c: _ranks(table, c), ignore_index=True)
         if keys
         else pd.DataFrame(index=[0])
     )
@@ -114,8 +116,16 @@ def level_order(label: Any) -> tuple:
     return str(label).lower() not in _CONTROLS, natural_key(str(label))
 
 
-def _in_order(column: pd.Series) -> pd.Series:
-    return column.map({label: i for i, label in enumerate(sorted(column.unique(), key=level_order))})
+def levels_of(table: pd.DataFrame, name: str) -> list[str]:
+    """A column's labels, with the reference first: the first visit if that is known, or else a control."""
+    with suppress(InputError):
+        if name == "session":
+            return visits_of(table)
+    return sorted(as_text(table[name].drop_duplicates()).unique(), key=level_order)
+
+
+def _ranks(table: pd.DataFrame, column: pd.Series) -> pd.Series:
+    return as_text(column).map(levels_of(table, str(column.name)).index)
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -167,7 +177,8 @@ def _require_complete(table: pd.DataFrame, name: str) -> None:
 
 def _cell_columns(table: pd.DataFrame, variables: list[str]) -> list[str]:
     """The fewest of session, condition and block within which each person's covariates are constant."""
-    blocks = [name for name in BLOCK_COLUMNS if name in table]
+    # Stated cues carry no belief between trials, so there a condition may change from one to the next.
+    blocks = [name for name in BLOCK_COLUMNS if name in (table if "cue_mean" in table else block_keys(table))]
     options = [list(keys) for size in range(len(blocks) + 1) for keys in combinations(blocks, size)]
     varying: list[str] = []
     for keys in sorted(options, key=lambda keys: (len(keys), -len(set(keys) & set(variables)))):
@@ -175,8 +186,9 @@ def _cell_columns(table: pd.DataFrame, variables: list[str]) -> list[str]:
         if not (varying := [name for name in variables if groups and groups[name].nunique().max() > 1]):
             return keys
     raise InputError(
-        f"Column {varying[0]!r} changes within a block, so it cannot be an effect on a person's parameters. "
-        "If it marks separate runs, read it as the condition: --column condition=" + varying[0]
+        f"Column {varying[0]!r} changes within a block, through which beliefs carry on, so it "
+        "cannot be an effect on a person's parameters. Leave it out of --effects. To fit only some of the "
+        f"ratings, add --ratings-where {varying[0]}=VALUE."
     )
 
 
@@ -193,7 +205,7 @@ def _code(formula: str, factors: dict[str, str], rows: pd.DataFrame) -> Coding:
             centres[name], units[name] = float(rows[name].mean()), float(2 * rows[name].std())
             frame[name] = rows[name].to_numpy(float)
         else:
-            levels[name] = sorted(as_text(rows[name]).unique(), key=level_order)
+            levels[name] = levels_of(rows, name)
             frame[name] = pd.Categorical(
                 as_text(rows[name]).map(levels[name].index), range(len(levels[name]))
             )
