@@ -41,6 +41,7 @@ def test_every_command_prints_its_exclusions_and_notes(command, tmp_path, monkey
         (lambda: painfit.recover("cue", by="session"), "no use for 'by'"),
         (lambda: painfit.power("icc", models="eRL"), "no use for 'models'"),
         (lambda: painfit.power("reliability", task="cue", effects="age"), "no use for 'effects'"),
+        (lambda: painfit.fit(painfit.check(learners(3, 10)), visits="a,b"), "'visits' comes too late"),
         (lambda: painfit.fit(learners(3, 10), models=","), "names no model"),
     ],
 )

@@ -8,7 +8,7 @@ from painfit.api.results import Analysis, run_job
 from painfit.data.read import read_trials
 from painfit.data.sources import Data
 from painfit.modelling.model import Model
-from painfit.studies.fitting.inputs import split_options
+from painfit.studies.fitting.inputs import require_unread, split_options
 from painfit.studies.fitting.job import plan_fits
 from painfit.studies.papers.job import run_analyses
 
@@ -34,5 +34,6 @@ def fit(
     """
     stated = {"models": models, "by": by, "method": method, "effects": effects, "seed": seed}
     reading, settings = split_options(options | stated)
+    require_unread(data, reading)
     job = plan_fits(read_trials(data, **reading), settings)
     return run_job(job.manifest(), lambda: run_analyses(job, report, progress), out, report)

@@ -11,7 +11,7 @@ from painfit.data.read import read_table, read_trials
 from painfit.data.sources import Data
 from painfit.errors import InputError
 from painfit.modelling.model import Model
-from painfit.studies.fitting.inputs import split_options
+from painfit.studies.fitting.inputs import require_unread, split_options
 from painfit.studies.fitting.settings import refuse_unused, settings_besides
 from painfit.studies.reliability.classical import score_reliability
 
@@ -37,6 +37,7 @@ def reliability(
     """
     options |= {"models": models, "by": by, "method": method, "seed": seed}
     reading, settings = split_options(options)
+    require_unread(data, reading)
     if options.get("effects"):
         raise InputError("Reliability takes no `effects`: it always compares visits. For groups, use --by.")
     if scores is not None:

@@ -8,6 +8,7 @@ from painfit.api.results import Analysis, run_job
 from painfit.data.read import read_trials
 from painfit.data.sources import Data
 from painfit.modelling.model import Model
+from painfit.studies.fitting.inputs import require_unread
 from painfit.studies.fitting.settings import Settings
 from painfit.studies.scoring.job import plan_scores, run_scores
 from painfit.studies.scoring.norms import NormsSource
@@ -31,5 +32,6 @@ def score(
     several visits, `.change`. The other keywords are the reading options of `check`.
     """
     settings = Settings.from_options({"models": models, "seed": seed})
+    require_unread(data, reading)
     job = plan_scores(read_trials(data, **reading), norms, settings)
     return run_job(job.manifest, lambda: run_scores(job, progress), out, report)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from painfit.data.trials import listed
 from painfit.report.parts import Table
 
 MOST_ROWS = 150
@@ -50,7 +49,9 @@ def p_value(p: float) -> str:
 def joined(items: Iterable[object], most: int = 8, word: str = "and") -> str:
     """As in a, b and c."""
     names = [str(item) for item in items]
-    return f"{', '.join(names[:-1])} {word} {names[-1]}" if 1 < len(names) <= most else listed(names, most)
+    if len(names) > most:
+        return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+    return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else "".join(names)
 
 
 def spoken(name: str) -> str:

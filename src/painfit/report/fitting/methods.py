@@ -20,6 +20,7 @@ def methods_section(view: View) -> Section:
     )
     parts: list[Part] = [
         sample + methods.models_text(view.records),
+        view.manifest.get("restarts", ""),
         f"{methods.population_text(view.records)} {view.pooling_note}".strip(),
         methods.sampling_text(view.manifest, view.results.diagnostics),
         _comparison(view),

@@ -12,7 +12,8 @@ from painfit.report import trust
 from painfit.report.parts import Bullets, Document, Part, Picture, Section
 from painfit.report.reliability import figures, text
 from painfit.report.words import as_headings, columns_before, estimates, joined, p_value, spoken, table
-from painfit.studies.reliability.classical import in_order
+from painfit.studies.fitting.stored import visit_order
+from painfit.studies.reliability.classical import in_order, with_visit_order
 from painfit.studies.storage.results import Results
 
 MOST_SETS, MOST_PANELS, MOST_ROWS, MOST_PAIRS = 4, 12, 30, 3  # what is drawn; the tables hold everything
@@ -22,10 +23,14 @@ def document(results: Results) -> Document:
     if by := results.manifest["settings"]["by"]:  # a folder's CSV files give numeric labels back as numbers
         named = {name: rows.astype({by: str}) for name, rows in results.tables.items() if by in rows}
         results = replace(results, tables=results.tables | named)
-    visits = results.visits
+    order = visit_order(results.manifest, results.visits["session"])
+    timed = [name for name in ("scores", "data") if name in results.tables]
+    results = replace(
+        results, tables=results.tables | {n: with_visit_order(results.tables[n], order) for n in timed}
+    )
     people = results.tables.get("data", results.scores)["participant"].nunique()
     subtitle = [results.manifest.get("source"), counted(people, "participant")]
-    subtitle.append(f"visits {joined(in_order(visits['session']))}")
+    subtitle.append(f"visits {joined(order)}")
     sections = [
         _summary(results),
         _estimators(results),

@@ -139,7 +139,12 @@ def methods(results: Results) -> Section:
         records.setdefault(record["estimator"], []).append(record)
     if records:
         main = next(iter(records.values()))
-        paragraphs += [written.models_text(main), written.population_text(main), written.prior_table(main)]
+        paragraphs += [
+            written.models_text(main),
+            manifest.get("restarts", ""),
+            written.population_text(main),
+            written.prior_table(main),
+        ]
     if "joint" in records:
         paragraphs.append(
             "The joint ICC of a parameter is that correlation, on the link scale. For absolute agreement, "

@@ -13,6 +13,7 @@ from painfit.report.scoring import profile_text
 from painfit.report.scoring.profiles import profile_pages
 from painfit.report.style import BLUE, PALE
 from painfit.report.trust import data_notes
+from painfit.studies.fitting.stored import visit_order
 from painfit.studies.scoring.change import FALSE_ALARMS, MEASUREMENT
 from painfit.studies.storage.records import FitRecord
 from painfit.studies.storage.results import Results
@@ -34,7 +35,7 @@ def document(results: Results) -> Document:
         _scores(results),
         _change(results),
         Section("The data", [Bullets(data_notes(results))]),
-        methods_section(manifest, [METHOD]),
+        methods_section(manifest, [METHOD, manifest.get("restarts", "")]),
     ]
     subtitle = (
         f"{manifest['source']}: {counted(len(pages), 'participant')}. A research measure, not a diagnosis."
@@ -134,11 +135,18 @@ def _change(results: Results) -> Section:
     ).sort_values("reliable", ascending=False, kind="stable")
     if "expected_change" in change:
         shown["ordinary"] = words.estimates(shown, ("expected_change", "ordinary_low", "ordinary_high"))
-    headings = _labels(results) | {"parameter": "Score", "change": "Change [95% HDI]"}
+    headings = {name: heading for name, heading in _labels(results).items() if name != "session"}
+    headings |= {
+        "from_session": "From visit",
+        "session": "To visit",
+        "parameter": "Score",
+        "change": "Change [95% HDI]",
+    }
     headings |= {"ordinary": "Ordinary change", "exceeds_error": "Exceeds error", "reliable": "Reliable"}
     parts: list[Part] = [
         f"Of {counted(everyone, 'participant')} with several visits, {len(changed):,} changed reliably from "
-        "their first" + (f": {listed(changed)}." if len(changed) else "."),
+        f"their first, in the order {listed(visit_order(results.manifest, results.people['session']))}"
+        + (f": {listed(changed)}." if len(changed) else "."),
         f"{limit} The test allows for all of a person's scores, so that at most about {FALSE_ALARMS:.0%} of "
         "unchanged people are marked on any. An interval can thus exclude zero without being marked.",
         words.table(shown, headings, "Changes from the first visit.", folded=len(shown) > 20),

@@ -143,15 +143,22 @@ def change(rows: Sequence[Row], keys: Sequence[str], record: FitRecord) -> str:
         "both measurement error and ordinary variation between visits" if ordinary else "measurement error"
     )
     order = in_reading_order([row["parameter"] for row in rows], record)
+
+    def span(row: Row) -> str:
+        others = set_name(row, [key for key in keys if key != "session"])
+        visits = f"from visit {label(row['from_session'], 20)} to {label(row['session'], 20)}"
+        return f"{visits} ({label(others, 20)})" if others else visits
+
     changed = [
-        f"{spoken(row['parameter'])} {'rose' if row['change'] > 0 else 'fell'} by {shown(abs(row['change']))}"
-        + (f" ({label(set_name(row, keys), 20)})" if len(rows) > len(set(order)) else "")
+        f"{spoken(row['parameter'])} {'rose' if row['change'] > 0 else 'fell'} by "
+        f"{shown(abs(row['change']))} {span(row)}"
         for row in sorted(rows, key=lambda row: order.index(row["parameter"]))
         if row["reliable"]
     ]
-    text = f"No score changed from the first visit by more than {limit}. Small changes can be missed."
+    spans = joined(dict.fromkeys(map(span, rows)), MOST_CHANGES, "or")
+    text = f"No score changed {spans} by more than {limit}. Small changes can be missed."
     if changed:
-        text = f"Yes. Since the first visit, {joined(changed, MOST_CHANGES)}. That exceeds {limit}."
+        text = f"Yes. {sentence(joined(changed, MOST_CHANGES))}. That exceeds {limit}."
     if ordinary:
         return f"{text} The reference group's practice effect is allowed for."
     return f"{text} These norms cannot say whether a change is more than practice or day-to-day variation."

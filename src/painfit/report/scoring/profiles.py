@@ -13,6 +13,7 @@ from painfit.report.drawing import colour, label
 from painfit.report.scoring import profile_text as text
 from painfit.report.words import estimate
 from painfit.studies.fitting.effects import level_order
+from painfit.studies.fitting.stored import visit_order
 from painfit.studies.storage.records import FitRecord, Manifest
 from painfit.studies.storage.results import Results, safe_file_name
 
@@ -58,7 +59,12 @@ def _contents(
     def name_of(row: Row) -> str:
         return text.set_name(row, keys)
 
-    people = sorted(own["people"], key=lambda row: [level_order(row[key]) for key in keys])
+    visits = visit_order(manifest, (row.get("session", "") for row in own["people"]))
+
+    def place(row: Row) -> list[Any]:
+        return [visits.index(row[key]) if key == "session" else level_order(row[key]) for key in keys]
+
+    people = sorted(own["people"], key=place)
     names = list(map(name_of, people))
     names = names if len(names) <= MOST_SETS else [names[0], *names[1 - MOST_SETS :]]
     scores = {n: {row["parameter"]: row for row in own["scores"] if name_of(row) == n} for n in names}

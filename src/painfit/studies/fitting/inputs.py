@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
+from painfit.data.sources import Data
 from painfit.data.study import read_study
+from painfit.data.trials import Trials
 from painfit.errors import InputError
 from painfit.modelling.registry import is_model_file
 from painfit.studies.fitting.settings import Settings
@@ -28,3 +30,19 @@ def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], Settings]
             )
     reading = {name: value for name, value in options.items() if name not in names}
     return reading, Settings.from_options(stored, {name: options.get(name) for name in names})
+
+
+def require_unread(data: Data, reading: Mapping[str, Any]) -> None:
+    """Checked trials are taken as they are, so an option that would change their reading must not pass."""
+    if isinstance(data, Trials):
+        already = {"rating_range": data.rating_range, "stimulus_range": data.stimulus_range}
+        for name, value in reading.items():
+            if (
+                value is not None
+                and name != "study"
+                and not (name in already and already[name] == tuple(value))
+            ):
+                raise InputError(
+                    f"These trials were read already, so {name!r} comes too late. Give it when they are "
+                    "read, or pass their .table."
+                )

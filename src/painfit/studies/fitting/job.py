@@ -16,7 +16,7 @@ from painfit.errors import InputError
 from painfit.progress import progress_bar
 from painfit.studies.fitting import checks, stored
 from painfit.studies.fitting.comparison import Evidence, comparison_tables, gather_evidence
-from painfit.studies.fitting.effects import as_text, level_order, make_design
+from painfit.studies.fitting.effects import as_text, levels_of, make_design
 from painfit.studies.fitting.own_models import model_versions, require_sound
 from painfit.studies.fitting.preparation import (
     Problem,
@@ -55,6 +55,7 @@ class FitJob:
             "task": trials.task,
             "source": trials.source,
             "notes": trials.notes,
+            "restarts": trials.restarts(),
             "warmup": warmup,
             "own_models": model_versions(dict.fromkeys(problem.observer for _, problem in self.problems)),
         }
@@ -122,7 +123,7 @@ def _groups(trials: Trials, by: str | None) -> dict[str | None, np.ndarray]:
             f"Column {by!r} alternates within a block, so --by would hide trials that people learned from. "
             "Use a column that is constant in each block."
         )
-    return {level: (labels == level).to_numpy() for level in sorted(labels.unique(), key=level_order)}
+    return {level: (labels == level).to_numpy() for level in levels_of(table, by)}
 
 
 def run_fits(

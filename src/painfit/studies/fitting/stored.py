@@ -1,6 +1,6 @@
 """A fit as it is stored: its draws in ArviZ's layout, and a record that rebuilds its population."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, cast
 
@@ -14,14 +14,19 @@ from painfit.modelling.parameter import Parameter
 from painfit.modelling.populations import Population, PublishedPopulation, StudentPopulation
 from painfit.modelling.registry import MODELS
 from painfit.modelling.responses import RESPONSES
-from painfit.studies.fitting.effects import Coding
+from painfit.studies.fitting.effects import Coding, level_order
 from painfit.studies.fitting.own_models import fingerprint
 from painfit.studies.fitting.sampling import Fit
 from painfit.studies.storage.posterior_files import Groups, Variable, variable_name
-from painfit.studies.storage.records import CodingRecord, FitRecord, ParameterRecord
+from painfit.studies.storage.records import CodingRecord, FitRecord, Manifest, ParameterRecord
 from painfit.studies.storage.results import Results
 
 _SAMPLE = ("chain", "draw")
+
+
+def visit_order(manifest: Manifest, sessions: Iterable[str]) -> list[str]:
+    """The order that a job gave its visits. Format 1 does not say, as it always sorted their labels."""
+    return manifest.get("visit_order") or sorted(set(sessions), key=level_order)
 
 
 def as_groups(fit: Fit) -> Groups:

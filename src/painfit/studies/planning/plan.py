@@ -20,7 +20,7 @@ from painfit.modelling.model import Model
 from painfit.schedules.designs import design_options, make_schedule
 from painfit.schedules.visits import require_count
 from painfit.studies.fitting.comparison import preferred_model
-from painfit.studies.fitting.inputs import split_options
+from painfit.studies.fitting.inputs import require_unread, split_options
 from painfit.studies.fitting.settings import Settings, refuse_unused, require_one_of
 from painfit.studies.fitting.stored import FittedGroup
 from painfit.studies.planning.assumptions import Assumptions, fitted_scenarios, stated_scenarios
@@ -170,6 +170,8 @@ def make_plan(
             rating, stimulus = (before[n] and tuple(before[n]) for n in ("rating_range", "stimulus_range"))
             own = Trials(earlier.data, earlier.manifest["task"], rating, stimulus)
     reading, settings = split_options(given)
+    if data is not None:
+        require_unread(data, reading)
     if earlier:
         if own and reading:
             raise InputError(f"--from takes the fit's trials as they are. Leave out {', '.join(reading)}.")

@@ -10,9 +10,10 @@ import pandas as pd
 
 from painfit.analysis import agreement
 from painfit.analysis.agreement import MIN_PEOPLE
+from painfit.data.chronology import VISIT_RANK, visits_of
 from painfit.data.trials import counted, listed
 from painfit.errors import InputError
-from painfit.studies.fitting.effects import MAX_CELLS, as_text, level_order
+from painfit.studies.fitting.effects import MAX_CELLS, as_text, levels_of
 from painfit.studies.storage.columns import require_free_name
 from painfit.studies.storage.results import Results, start_manifest
 
@@ -20,8 +21,13 @@ MAX_SCORES, MAX_SUBGROUPS = 500, 24
 LABELS = ["estimator", "model", "parameter"]
 
 
-def in_order(labels: pd.Series) -> list[str]:
-    return sorted(labels.unique(), key=level_order)
+def with_visit_order(table: pd.DataFrame, visits: Sequence[str]) -> pd.DataFrame:
+    """The table with a `session` that knows its order in time, as `in_order` and `by_visit` need."""
+    return table.assign(session=pd.Categorical(table["session"], visits, ordered=True))
+
+
+def in_order(sessions: pd.Series) -> list[str]:
+    return list(sessions.cat.remove_unused_categories().cat.categories)
 
 
 def subgroups(table: pd.DataFrame, by: str | None) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
@@ -30,7 +36,7 @@ def subgroups(table: pd.DataFrame, by: str | None) -> Iterator[tuple[dict[str, s
         yield {}, table
         return
     labels = as_text(table[by])
-    for level in in_order(labels):
+    for level in levels_of(table, by):
         yield {by: level}, table[labels == level]
 
 
@@ -42,7 +48,7 @@ def attendance(table: pd.DataFrame, by: str | None) -> pd.DataFrame:
     """How many people each visit has. Data that cannot show reliability are refused."""
     _require_labels(table, by)
     rows = []
-    for label, part in subgroups(table, by):
+    for label, part in subgroups(with_visit_order(table, visits_of(table)), by):
         came = pd.crosstab(part["participant"], part["session"]).gt(0)[in_order(part["session"])]
         _require_returners(came, where(label))
         counts = {"at_every_visit": came.all(axis=1).sum(), "at_any_visit": len(came)}
@@ -115,7 +121,8 @@ def _require_returners(came: pd.DataFrame, place: str) -> None:
 
 def by_visit(scores: pd.DataFrame, values: str = "value") -> pd.DataFrame:
     """(person, visit), empty where someone has no score."""
-    return scores.pivot(index="participant", columns="session", values=values)[in_order(scores["session"])]
+    wide = scores.astype({"session": str}).pivot(index="participant", columns="session", values=values)
+    return wide[in_order(scores["session"])]
 
 
 def agreement_row(scores: pd.DataFrame) -> dict[str, Any]:
@@ -199,11 +206,16 @@ def score_reliability(table: pd.DataFrame, names: Sequence[str], by: str | None 
         ignore_index=True,
     )[[*filter(None, [by]), *LABELS, "participant", "session", "value"]]
     scores = scores.assign(converted=scores["value"], units="as given")
-    tables, failures = agreement_tables(scores, by)
+    order = visits_of(table)
+    tables, failures = agreement_tables(with_visit_order(scores, order), by)
     if failures:
         raise InputError(" ".join(failures[:3]))
-    manifest = start_manifest("reliability", table[[*keys, *names]], {"scores": names, "by": by})
-    return Results(manifest | {"notes": []}, tables | {"scores": scores, "visits": visits})
+    manifest = start_manifest(
+        "reliability", table.filter([*keys, *names, VISIT_RANK]), {"scores": names, "by": by}
+    )
+    return Results(
+        manifest | {"notes": [], "visit_order": order}, tables | {"scores": scores, "visits": visits}
+    )
 
 
 def _require_numbers(table: pd.DataFrame, name: str, keys: list[str]) -> None:

@@ -25,9 +25,9 @@ from painfit.studies.reliability.classical import (
     agreement_tables,
     attendance,
     by_visit,
-    in_order,
     subgroups,
     where,
+    with_visit_order,
 )
 from painfit.studies.reliability.joint import conversion, joint_table
 from painfit.studies.storage.records import Manifest
@@ -58,7 +58,8 @@ def plan_reliability(trials: Trials, settings: Settings) -> ReliabilityJob:
     by = settings.by
     trials = _without_unrated_visits(trials)
     visits = attendance(trials.table, by)
-    _require_varied_ratings(trials.table, by)
+    order = trials.visit_order()
+    _require_varied_ratings(with_visit_order(trials.table, order), by)
     models = settings.models or [TASKS[trials.task].usual_model]
     settings = replace(settings, models=models, effects=None, compare=False)
     if settings.published:
@@ -70,7 +71,7 @@ def plan_reliability(trials: Trials, settings: Settings) -> ReliabilityJob:
         if published := _published_settings(trials.task, settings):
             stages += _visit_stages("published", plan_fits(trials, published), by)
     manifest = replace(first, settings=replace(first.settings, by=by)).manifest("reliability")
-    return ReliabilityJob(stages, visits, manifest)
+    return ReliabilityJob(stages, visits, manifest | {"visit_order": order})
 
 
 def _without_unrated_visits(trials: Trials) -> Trials:
@@ -126,7 +127,7 @@ def _published_settings(task: str, settings: Settings) -> Settings | None:
 
 def _visit_stages(estimator: str, whole: FitJob, by: str | None) -> list[Stage]:
     stages = []
-    for visit in in_order(whole.trials.table["session"]):
+    for visit in whole.trials.visit_order():
         problems = [
             (level if by else None, _at_visit(problem, rows, whole.settings.published))
             for level, problem in whole.problems
@@ -169,8 +170,12 @@ def run_reliability(job: ReliabilityJob, progress: bool = True) -> Results:
                 record["estimator"], record["session"] = labels["estimator"], labels["session"]
                 results.fits[file] = tree
     tables = stacked(parts)
-    classical, failures = agreement_tables(tables["scores"], by)
-    rows = [_with_information(classical["reliability"], tables, by), *parts["reliability"]]
+    scores = with_visit_order(tables["scores"], job.manifest["visit_order"])
+    classical, failures = agreement_tables(scores, by)
+    rows = [
+        _with_information(classical["reliability"], tables | {"scores": scores}, by),
+        *parts["reliability"],
+    ]
     classical["reliability"] = pd.concat(rows[::-1], ignore_index=True).drop(
         columns="session", errors="ignore"
     )

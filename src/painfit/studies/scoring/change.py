@@ -8,7 +8,6 @@ import numpy as np
 
 from painfit.analysis.convergence import hdi
 from painfit.modelling.populations import DEGREES
-from painfit.studies.fitting.effects import level_order
 from painfit.studies.fitting.estimates import people_at
 from painfit.studies.scoring.phenotypes import Phenotype
 
@@ -17,15 +16,17 @@ PAIRINGS = 3  # visits are independent given the norms, so their draws can be pa
 MEASUREMENT, ORDINARY = "measurement error", "ordinary variation"
 
 
-def change_rows(phenotypes: Sequence[Phenotype], rng: np.random.Generator) -> list[dict[str, Any]]:
-    """Each later visit against the first, as columns with a value for each score."""
+def change_rows(
+    phenotypes: Sequence[Phenotype], order: Sequence[str], rng: np.random.Generator
+) -> list[dict[str, Any]]:
+    """Each later visit in `order` against the first, as columns with a value for each score."""
     series: dict[tuple, list[Phenotype]] = defaultdict(list)
     pairs: dict[str, list[tuple[Phenotype, Phenotype]]] = defaultdict(list)
     for item in phenotypes:
-        if "session" in item.labels:
+        if item.labels.get("session") in order:
             series[tuple(value for name, value in item.labels.items() if name != "session")].append(item)
     for visits in series.values():
-        first, *later = sorted(visits, key=lambda item: level_order(item.labels["session"]))
+        first, *later = sorted(visits, key=lambda item: order.index(item.labels["session"]))
         pairs[first.labels["participant"]] += [(first, item) for item in later]
     return [_change(first, later, len(own), rng) for own in pairs.values() for first, later in own]
 

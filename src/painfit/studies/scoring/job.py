@@ -92,9 +92,15 @@ def plan_scores(trials: Trials, source: NormsSource, settings: Settings) -> Scor
         "notes": list(dict.fromkeys(notes)),
         "preferred": norms.preferred,
         "keys": keys,
+        "restarts": trials.restarts(),
+        "visit_order": trials.visit_order() if _anyone_returns(trials.table) else [],
     }
     cautions = _cautions(trials, parts[norms.models[0]], ratios)
     return ScoreJob(references.on_norms_scale(trials, record), keys, dict(parts), cautions, manifest)
+
+
+def _anyone_returns(table: pd.DataFrame) -> bool:
+    return "session" in table and table.groupby("participant")["session"].nunique().max() > 1
 
 
 def _levels(trials: Trials, norms: Norms) -> np.ndarray:
@@ -189,7 +195,7 @@ def _score_batch(job: ScoreJob, parts: Sequence[_Part], rows: np.ndarray, rng: n
             outcome["scores"] += score_rows(phenotypes)
             outcome["trials"].append(trials)
             everyone += phenotypes
-    outcome["change"] = change_rows(everyone, rng)
+    outcome["change"] = change_rows(everyone, job.manifest["visit_order"], rng)
     for item in everyone:
         ratings, usual = item.facts["ratings"], item.reference.record["usual_ratings"]
         few = ratings < max(FEW_RATINGS, usual / 2)

@@ -93,8 +93,9 @@ def with_norms_columns(trials: Trials, record: NormsRecord, rows: np.ndarray) ->
     """The trials with every column that the norms need, and notes on what was added or is not used."""
     table, coding, notes = trials.table, Coding(**record["coding"]), []
     if "session" in coding.levels and "session" not in table:
-        table = table.assign(session=coding.levels["session"][0])
-        notes.append("There is no session column, so these are taken to be first visits.")
+        first, *_ = coding.levels["session"]
+        table = table.assign(session=first)
+        notes.append(f"There is no session column, so these are taken to be the norms' visit {first}.")
     for name in coding.variables:
         if name not in table:
             raise InputError(f"The norms are adjusted for {name!r}, so {trials.source} needs that column.")

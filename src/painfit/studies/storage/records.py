@@ -127,6 +127,8 @@ class Manifest(TypedDict):
     task: NotRequired[str]
     source: NotRequired[str]
     notes: NotRequired[list[str]]
+    restarts: NotRequired[str]  # a sentence on where beliefs start afresh
+    visit_order: NotRequired[list[str]]  # from first to last, in a job that compares visits
     warmup: NotRequired[int]
     fits: NotRequired[dict[str, FitRecord]]  # by file name
     own_models: NotRequired[dict[str, str]]  # the version of each user's model
