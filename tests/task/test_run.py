@@ -14,7 +14,7 @@ STUDIES = {
     "cue": ("cue-trait", {"stimulus_variance": (40, 900), "cue_variance": (40, 900), "trait_mean": (25, 75)}),
     "sequence": (
         "eRL",
-        {"learning_rate": (0.15, 0.9), "expectation_weight": (0.1, 0.7), "response_noise": (2, 10)},
+        {"learning_rate": (0.15, 0.9), "expectation_weight": (0.1, 0.7), "response_noise": (1, 5)},
     ),
 }
 
