@@ -6,10 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from painfit.modelling import registry
+from painfit.modelling.beliefs import Beliefs
 from painfit.modelling.model import Model
 from painfit.modelling.observer import Observer
+from painfit.modelling.outcomes import outcomes_for
 from painfit.modelling.parameter import Parameter
 from painfit.modelling.responses import DEFAULT_RESPONSE, RESPONSES
+from painfit.modelling.terms import CONFIDENCE, LINEAR_DRIFT, SCALING
 from painfit.tasks import TASKS
 
 
@@ -24,14 +27,13 @@ def models(names: Sequence[str | Path | Model] = ()) -> pd.DataFrame:
         choice for name in names or registry.MODELS for choice in registry.find_models(name)
     ):
         task = TASKS[model.task]
-        observer = Observer(
-            model,
-            RESPONSES[DEFAULT_RESPONSE],
-            scaling=not task.stimulus_on_scale,
-            habituation=habituation,
-            confidence=task.usual_confidence,
-            expectation_ratings=task.usual_expectations,
-        )
+        wanted = {
+            SCALING: not task.stimulus_on_scale and "stimulus" in Beliefs(model).outline.reads,
+            LINEAR_DRIFT: habituation,
+            CONFIDENCE: task.usual_confidence,
+        }
+        outcomes = outcomes_for(RESPONSES[DEFAULT_RESPONSE], task.usual_expectations)
+        observer = Observer(model, outcomes, tuple(term for term in wanted if wanted[term]))
         about = {
             "model": observer.name,
             "task": model.task,

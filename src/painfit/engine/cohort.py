@@ -1,5 +1,6 @@
 """People's trials laid out in lanes, and kernels run on them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +11,16 @@ from painfit.engine import hierarchy
 from painfit.engine.codegen import BUFFERS
 from painfit.engine.hierarchy import Kernel, Likelihood
 from painfit.engine.lanes import DOUBLE, LANES, Precision
-from painfit.engine.native import FIRST_OUTPUT, LOG_DENSITY, WITH_TRIALS, WITHOUT_TRIALS, Call, run_each
+from painfit.engine.native import (
+    FIRST_OUTPUT,
+    LOG_DENSITY,
+    NO_CHANGES,
+    WITH_TRIALS,
+    WITHOUT_TRIALS,
+    Call,
+    Changes,
+    run_each,
+)
 
 WEIGHT = 0  # the column that weights a trial's log-likelihood
 UNUSUAL = -1  # the column that a layout adds: above 0 where some lane needs the general copy of the step
@@ -123,13 +133,23 @@ class Cohort:
         table[:] = self.layout.table
         return table
 
-    def record(self, parameters: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
-        """The named values (draw, name, trial), for parameters (draw, person, cell, parameter)."""
+    def record(
+        self, parameters: np.ndarray, names: tuple[str, ...], changing: Mapping[str, np.ndarray] | None = None
+    ) -> np.ndarray:
+        """The named values (draw, name, trial), for parameters (draw, person, cell, parameter).
+
+        `changing` gives some columns other values (draw, trial) in each draw.
+        """
+        cohort = replace(self) if changing else self  # a table of its own, as other threads may read this one
+        (table, _, rows), lanes, changes = cohort.layout, self.person % LANES, NO_CHANGES
+        if changing:
+            columns = np.array([[self.likelihood.columns.index(name)] for name in changing])
+            places = (rows * table.shape[1] + columns) * LANES + lanes
+            changes = Changes(table.reshape(-1), places.ravel(), np.hstack(list(changing.values())))
         kernel = hierarchy.recording_kernel(self.likelihood, parameters.shape[2], names)
-        runner = Runner(kernel, self, np.zeros((self.n_people, 0)))
-        tape_rows = self.layout.rows * len(names) + np.arange(len(names))[:, None]
-        wanted = tape_rows * LANES + self.person % LANES
-        return runner.collect(np.zeros((len(parameters), 0)), parameters, runner.tape, wanted)
+        runner = Runner(kernel, cohort, np.zeros((self.n_people, 0)))
+        wanted = (rows * len(names) + np.arange(len(names))[:, None]) * LANES + lanes
+        return runner.collect(np.zeros((len(parameters), 0)), parameters, runner.tape, wanted, changes)
 
 
 class Runner:
@@ -177,8 +197,15 @@ class Runner:
         return self.collect(hyperparameters, positions, self.call.results, wanted)
 
     def collect(
-        self, hyperparameters: np.ndarray, positions: np.ndarray, buffer: np.ndarray, wanted: np.ndarray
+        self,
+        hyperparameters: np.ndarray,
+        positions: np.ndarray,
+        buffer: np.ndarray,
+        wanted: np.ndarray,
+        changes: Changes = NO_CHANGES,
     ) -> np.ndarray:
         flat = positions.reshape(len(positions), self.call.n_people, self.call.position.shape[1])
         arrays = (np.require(a, float, ["C", "W"]) for a in (hyperparameters, flat))
-        return run_each(self.call, *arrays, buffer.ravel(), wanted.ravel()).reshape(-1, *wanted.shape)
+        return run_each(self.call, *arrays, changes, buffer.ravel(), wanted.ravel()).reshape(
+            -1, *wanted.shape
+        )

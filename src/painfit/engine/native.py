@@ -54,9 +54,25 @@ def run_without_trials(call: Call) -> None:
     _run(call.address, call.frames[WITHOUT_TRIALS])
 
 
+class Changes(NamedTuple):
+    """Entries of the table of trials that differ from draw to draw."""
+
+    table: np.ndarray  # flattened
+    places: np.ndarray
+    values: np.ndarray  # (draw, place)
+
+
+NO_CHANGES = Changes(np.empty(0), np.empty(0, np.int64), np.empty((0, 0)))
+
+
 @compiled
 def run_each(
-    call: Call, hyperparameters: np.ndarray, positions: np.ndarray, buffer: np.ndarray, wanted: np.ndarray
+    call: Call,
+    hyperparameters: np.ndarray,
+    positions: np.ndarray,
+    changes: Changes,
+    buffer: np.ndarray,
+    wanted: np.ndarray,
 ) -> np.ndarray:
     """Run at each draw of hyperparameters (draw, hyperparameter) and positions (draw, person, row).
 
@@ -69,6 +85,8 @@ def run_each(
         for person in range(call.n_people):
             for row in range(positions.shape[2]):
                 call.position[person // LANES, row, person % LANES] = positions[draw, person, row]
+        for i in range(len(changes.places)):
+            changes.table[changes.places[i]] = changes.values[draw, i]
         run(call)
         for i in range(len(wanted)):
             out[draw, i] = buffer[wanted[i]]

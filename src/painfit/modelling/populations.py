@@ -68,7 +68,9 @@ class StudentPopulation:
     @cached_property
     def roles(self) -> list[tuple[Parameter, str]]:
         """What each global is."""
-        each = ["location", "scale", *["slope"] * self.n_covariates, *["correlation"] * (self.n_cells > 1)]
+        each = ["location", "scale", *["slope"] * self.n_covariates]
+        if self.n_cells > 1:
+            each.append("correlation")
         return [(p, role) for p in self.varying for role in each * self.pooled] + [
             (p, "location") for p in self.shared
         ]

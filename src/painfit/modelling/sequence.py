@@ -112,17 +112,17 @@ def _kalman_models(name: str, weighted: bool, description: str) -> Model:
         INITIAL_EXPECTATION,
         sd("initial_uncertainty", "uncertainty at the start of a block"),
     )
-    rates = map(long_run_value, [LEARNING_RATE, EXPECTATION_WEIGHT][: 1 + weighted])
-    ratios = [
-        ratio("volatility_ratio", volatile, "believed drift"),
-        ratio("sensory_noise_ratio", sensory, "sensory noise"),
-    ]
+    rates = [long_run_value(LEARNING_RATE)]
+    ratios = [ratio("volatility_ratio", volatile, "believed drift")]
+    if weighted:
+        rates.append(long_run_value(EXPECTATION_WEIGHT))
+        ratios.append(ratio("sensory_noise_ratio", sensory, "sensory noise"))
     return Model(
         name,
         (*rates, INITIAL_EXPECTATION, INITIAL_UNCERTAINTY_RATIO),
         step,
         start,
-        derived=tuple(ratios[: 1 + weighted]),
+        derived=tuple(ratios),
         description=description,
         citation=ONYSK,
         published=Model(

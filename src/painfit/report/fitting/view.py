@@ -6,7 +6,9 @@ from functools import cached_property
 import pandas as pd
 
 from painfit.data.trials import BLOCK_COLUMNS
-from painfit.modelling import observer, responses, sequence
+from painfit.modelling import outcomes, responses, sequence
+from painfit.modelling.terms.confidence import CONFIDENCE
+from painfit.modelling.terms.scaling import SCALING
 from painfit.report.parts import Notice, Part
 from painfit.report.sources import source_weights
 from painfit.report.words import columns_before, sentence
@@ -19,11 +21,10 @@ MOST_LEVELS = 7  # as many as there are colours
 _SUPPORTING = {
     parameter.name
     for parameter in (
-        observer.RESPONSE_NOISE,
-        observer.EXPECTATION_NOISE,
-        observer.CONFIDENCE_SCALE,
-        observer.STIMULUS_LEVEL,
-        observer.STIMULUS_GAIN,
+        outcomes.RESPONSE_NOISE,
+        outcomes.EXPECTATION_NOISE,
+        *CONFIDENCE.parameters,
+        *SCALING.parameters,
         responses.TAIL_DEGREES,
         sequence.INITIAL_EXPECTATION,
         sequence.INITIAL_UNCERTAINTY_RATIO,

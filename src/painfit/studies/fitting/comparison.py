@@ -24,15 +24,14 @@ class Evidence:
     clustered: bool
 
 
-def gather_evidence(fit: Fit, published: bool, rng: np.random.Generator | None) -> Evidence:
-    """Without `rng`, the prediction of new people is left out."""
+def gather_evidence(fit: Fit, published: bool, rng: np.random.Generator, new_people: bool = True) -> Evidence:
     problem = fit.problem
     if published and not problem.observer.factorised and len(problem.design.people) > 1:
         main = cross_validation.published_participant_loo(fit)
     else:
         main = cross_validation.leave_one_trial_out(fit, repair=not published)
-    wanted = not published and problem.population.pooled
-    new_person = cross_validation.leave_one_person_out(fit, rng) if rng and wanted else None
+    wanted = new_people and not published and problem.population.pooled
+    new_person = cross_validation.leave_one_person_out(fit, rng) if wanted else None
     return Evidence(problem.design.people, len(problem.population.varying), main, new_person, not published)
 
 

@@ -4,15 +4,15 @@ Both use Pareto-smoothed importance sampling (Vehtari et al. 2017), and refit wh
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from painfit.analysis.psis import HIGH_PARETO_K, bridge, loo
-from painfit.engine.cohort import Cohort
 from painfit.engine.integration import log_marginals
 from painfit.engine.lanes import LANES
 from painfit.engine.sampler import Draws, proposal
+from painfit.modelling.outcomes import Answer
 from painfit.studies.fitting.estimates import parameter_values
 from painfit.studies.fitting.sampling import Fit
 
@@ -39,7 +39,7 @@ class Prediction:
 def leave_one_trial_out(fit: Fit, repair: bool = True) -> Prediction:
     """For each trial with a rating, in the cohort's order. Valid because beliefs never depend on ratings."""
     cohort = fit.problem.cohort
-    counted = np.flatnonzero(cohort.values[:, 0])
+    counted = np.flatnonzero(cohort.counted)
     parts = [loo(values) for values, _ in _log_likelihoods(fit)]
     elpd, pareto_k = map(np.concatenate, zip(*parts, strict=True))
     waiting = np.flatnonzero(pareto_k > HIGH_PARETO_K) if repair else np.empty(0, dtype=int)
@@ -92,7 +92,7 @@ def _log_likelihoods(fit: Fit) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for start in range(0, cohort.n_people, size):
         people = np.arange(start, min(start + size, cohort.n_people))
         theirs = cohort.take(people)[0]
-        counted = theirs.values[:, 0] > 0
+        counted = theirs.counted
         values = np.empty((counted.sum(), len(hyperparameters)))
         for first in range(0, len(hyperparameters), DRAWS_AT_ONCE):
             some = slice(first, first + DRAWS_AT_ONCE)
@@ -112,20 +112,20 @@ def _trial_log_likelihoods(fit: Fit, draws: Draws, trials: np.ndarray) -> np.nda
 
 
 def _refit_without(fit: Fit, trials: np.ndarray, draws: int) -> Draws:
-    cohort: Cohort = fit.problem.cohort
-    values = cohort.values.copy()
-    values[trials, 0] = 0.0
     return fit.sampler.refit(
-        replace(cohort, values=values), fit.draws, -(-draws // len(fit.draws.hyperparameters))
+        fit.problem.cohort.without(trials), fit.draws, -(-draws // len(fit.draws.hyperparameters))
     )
 
 
 def unit_shift(fit: Fit) -> np.ndarray:
     """What each trial's log density gains in going from the models' scale to the study's."""
-    problem, (low, high) = fit.problem, fit.problem.rating_range
-    columns, densities = problem.scaled.columns.iloc[problem.rows], 0.0
-    for name in ("rating", "expectation")[: 1 + problem.observer.rates_expectations]:
-        densities += columns[f"has_{name}"] * (
-            1 - problem.observer.response.censored * columns[f"{name}_end"].abs()
-        )
-    return np.asarray(densities) * problem.observer.densities_per_rating * np.log(100 / (high - low))
+    problem, cohort = fit.problem, fit.problem.cohort
+    columns, step = (
+        dict(zip(problem.observer.columns, cohort.values.T, strict=True)),
+        problem.observer.beliefs.outline.step,
+    )
+    shift = np.zeros(len(cohort.person))
+    for outcome in problem.observer.outcomes:
+        answer = Answer(*(columns[name] for name in outcome.answer_columns))
+        shift += outcome.log_jacobian(answer, step, problem.rating_range)
+    return shift

@@ -1,46 +1,65 @@
 """Ratings made by a model, through the same step function that is fitted."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from painfit.data.read import read_trials
 from painfit.data.trials import block_keys
+from painfit.engine.cohort import Cohort
 from painfit.modelling.model import Model, Values
+from painfit.modelling.observer import ANSWER, DEVIATE, DRAWN, UNIFORM, Observer
 from painfit.modelling.populations import StudentPopulation
 from painfit.schedules.confidence import simulated_confidence
 from painfit.studies.fitting.effects import make_design
 from painfit.studies.fitting.preparation import Problem, make_observers, make_problem, scale_trials
 from painfit.studies.fitting.settings import Settings
+from painfit.tasks import TASKS
 
 
 def draw_ratings(problem: Problem, parameters: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """Ratings, and expectation ratings if the study has them, as (draw, table row) in the study's units.
+    """Each outcome as (draw, table row) in the study's units, drawn trial by trial. Every row gets a value.
 
-    `parameters` is (draw, person, cell, parameter) on the models' scale. Every row gets a value.
+    `parameters` is (draw, person, cell, parameter) on the models' scale.
     """
-    observer, cohort, (low, high) = problem.observer, problem.cohort, problem.rating_range
-    names = ("mean", "scale", "rival_mean", "rival_chance", "expectation")
-    mean, scale, rival_mean, rival_chance, expectation = cohort.record(parameters, names).swapaxes(0, 1)
-    wanted = {"expectation_noise", *(p.name for p in observer.response.parameters)}
-    by_trial = {
-        p.name: parameters[:, cohort.person, cohort.cell, i]
-        for i, p in enumerate(observer.parameters)
-        if p.name in wanted
+    outcomes, cohort = problem.observer.outcomes, problem.cohort
+    answers = simulating(cohort, np.ones(len(cohort.person))).record(
+        parameters,
+        tuple(ANSWER.format(outcome.name) for outcome in outcomes),
+        random_columns(problem.observer, cohort, parameters, rng),
+    )
+    in_table_order = answers[..., np.argsort(problem.rows)].swapaxes(0, 1)
+    return {
+        outcome.name: outcome.in_study_units(values, problem.rating_range)
+        for outcome, values in zip(outcomes, in_table_order, strict=True)
     }
-    p = Values("parameter", by_trial)
-    responses: dict[str, tuple] = {
-        "rating": (np.where(rng.random(mean.shape) < rival_chance, rival_mean, mean), scale)
+
+
+def simulating(cohort: Cohort, drawn: np.ndarray) -> Cohort:
+    """The cohort with an observer that draws the answers of these trials, and is given the others."""
+    observer = replace(cast(Observer, cohort.likelihood), simulates=True)
+    values = np.zeros((len(drawn), len(observer.columns)))
+    values[:, : cohort.values.shape[1]] = cohort.values
+    values[:, observer.columns.index(DRAWN)] = drawn
+    return replace(cohort, likelihood=observer, values=values)
+
+
+def random_columns(
+    observer: Observer, cohort: Cohort, parameters: np.ndarray, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """What a simulating observer draws its answers from, as (draw, trial)."""
+    shape, names = (len(parameters), len(cohort.person)), [q.name for q in observer.parameters]
+    own = {
+        q.name: parameters[:, cohort.person, cohort.cell, names.index(q.name)]
+        for q in observer.response.parameters
     }
-    if observer.rates_expectations:
-        responses["expectation"] = (expectation, p.expectation_noise)
-    ratings = {}
-    for name, (centre, spread) in responses.items():
-        values = centre + spread * observer.response.sample(rng, centre.shape, p)
-        values = np.clip(values, 0, 100) if observer.response.censored else values
-        ratings[name] = low + (high - low) * (values[:, np.argsort(problem.rows)] / 100)
-    return ratings
+    columns = {UNIFORM: rng.random(shape)}
+    for outcome in observer.outcomes:
+        columns[DEVIATE.format(outcome.name)] = outcome.response.sample(rng, shape, Values("parameter", own))
+    return columns
 
 
 def with_confidence(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
@@ -56,7 +75,7 @@ def simulate_ratings(
     """A schedule with the ratings of people who all have these parameters; others take the prior's median."""
     rng = np.random.default_rng(seed)
     trials = read_trials(table.assign(schedule_row=np.arange(len(table))), need_ratings=False)
-    if trials.task == "sequence" and "confidence" not in trials.table:
+    if TASKS[trials.task].usual_confidence and "confidence" not in trials.table:
         trials.table["confidence"] = with_confidence(trials.table, rng)["confidence"]
     settings = Settings(models=[model], fix=parameters).for_data(trials)
     scaled = scale_trials(trials, str(settings.scaling))

@@ -10,14 +10,21 @@ from painfit.analysis.scaling import scaled_stimulus, two_step_scaling
 from painfit.data.trials import Trials, block_keys, listed
 from painfit.engine.cohort import Cohort
 from painfit.errors import InputError
+from painfit.modelling.beliefs import Beliefs
 from painfit.modelling.cue import CUE_MIXTURE, CUE_PRECISION, CUE_SPREAD, SPREAD_SHIFT
 from painfit.modelling.observer import Observer
+from painfit.modelling.outcomes import outcomes_for
 from painfit.modelling.parameter import Parameter, unit_map
 from painfit.modelling.populations import Population, PublishedPopulation, StudentPopulation
 from painfit.modelling.registry import PUBLISHED, Choice
 from painfit.modelling.responses import RESPONSES
+from painfit.modelling.terms import TERMS
+from painfit.modelling.terms.confidence import CONFIDENCE
+from painfit.modelling.terms.habituation import LINEAR_DRIFT
+from painfit.modelling.terms.scaling import SCALING
 from painfit.studies.fitting.effects import Design, level_order
 from painfit.studies.fitting.settings import Settings
+from painfit.tasks import TASKS
 
 MAX_CUES = 6
 FEWEST_TO_POOL = 3
@@ -65,17 +72,6 @@ def scale_trials(
     """The last two arguments carry an earlier study's scale over to new people."""
     table, (low, high) = trials.table, trials.rating_range
     columns = pd.DataFrame({"predicts": table["response_type"].eq("prediction")}, dtype=float)
-    for name in ("rating", "expectation"):
-        if name in table:
-            values = (table[name] - low) / (high - low) * 100
-            columns[name], columns[f"has_{name}"] = values.fillna(50.0), values.notna() * 1.0
-            columns[f"{name}_end"] = (table[name] >= high) * 1.0 - (table[name] <= low)
-    if "confidence" in table:  # a missing confidence is taken to be the person's usual one
-        usual = (
-            table.groupby("participant")["confidence"].transform("mean").fillna(table["confidence"].mean())
-        )
-        columns["confidence"] = table["confidence"].fillna(usual)
-
     centred = table["stimulus"] - table.groupby("participant")["stimulus"].transform("mean")
     stimulus_sd = stimulus_sd or float(np.sqrt((centred**2).mean()))
     if scaling == "model":
@@ -91,7 +87,7 @@ def scale_trials(
         if "cue_sd" in table:
             columns["cue_sd"] = table["cue_sd"] / abs(full - zero) * 100
 
-    if trials.task == "learned-cue":
+    if TASKS[trials.task].learned_cues:
         cue_directions = cue_directions or _cue_directions(table)
         if unknown := set(table["cue"]) - set(cue_directions):
             raise InputError(
@@ -122,24 +118,27 @@ def _cue_directions(table: pd.DataFrame) -> dict[str, float]:
 
 
 def make_observers(choices: Sequence[Choice], scaled: Scaled, settings: Settings) -> list[Observer]:
-    task, observers = scaled.trials.task, []
-    if task == "cue" and scaled.trials.table["cue_sd"].nunique() == 1:
+    task, table, observers = TASKS[scaled.trials.task], scaled.trials.table, []
+    if task.stated_cues and table["cue_sd"].nunique() == 1:
         choices = _without_spread(choices, scaled.trials, chosen=bool(settings.models))
-    for model, habituation in choices:
-        if settings.published and (habituation or (model not in PUBLISHED[task] and task != "cue")):
+    factorised = settings.published and task.published_individually
+    expectations = "expectation" in table and task.learns and not settings.published
+    outcomes = outcomes_for(RESPONSES[str(settings.response)], expectations, factorised)
+    for model, drifts in choices:
+        if settings.published and (drifts or not (factorised or model in PUBLISHED[task.name])):
             raise InputError(
                 f"The papers have no such model as {model.name!r} here. Leave out --method published."
             )
-        observer = Observer(
-            (model.published or model) if settings.published else model,
-            RESPONSES[str(settings.response)],
-            scaling=scaled.scaling == "model",
-            habituation=habituation,
-            confidence="confidence" in scaled.columns and not (settings.published and task == "cue"),
-            expectation_ratings="expectation" in scaled.columns and task != "cue" and not settings.published,
-            cues=tuple(scaled.cue_directions),
-            factorised=settings.published and task == "cue",
-        )
+        model = (model.published or model) if settings.published else model
+        beliefs = Beliefs(model, tuple(scaled.cue_directions))
+        _require_suitable(beliefs, table, factorised)
+        wanted = {
+            SCALING: scaled.scaling == "model" and "stimulus" in beliefs.outline.reads,
+            LINEAR_DRIFT: drifts,
+            CONFIDENCE: "confidence" in table and not factorised,
+        }
+        terms = tuple(term for term in TERMS.values() if wanted[term])
+        observer = Observer(model, outcomes, terms, beliefs.cues)
         changed = [_customised(p, settings, scaled.trials.rating_range) for p in observer.parameters]
         observers.append(
             replace(observer, overrides=tuple(p for p in changed if p not in observer.parameters))
@@ -152,13 +151,26 @@ def make_observers(choices: Sequence[Choice], scaled: Scaled, settings: Settings
     return observers
 
 
+def _require_suitable(beliefs: Beliefs, table: pd.DataFrame, factorised: bool) -> None:
+    name = beliefs.model.name
+    if factorised and not beliefs.outline.step.sources:
+        raise InputError(f"{name!r} has no published form. Leave out --method published.")
+    if not beliefs.can_predict and table["response_type"].eq("prediction").any():
+        raise InputError(
+            f"The data have predictions, and model {name!r} does not show which of its beliefs they report. "
+            "Give Step(prediction=...)."
+        )
+
+
 def _without_spread(choices: Sequence[Choice], trials: Trials, chosen: bool) -> list[Choice]:
     """When all cues have one spread, nothing can show what spread does.
 
     Models that differ from a simpler one only in that are left out, and elsewhere it is held at no effect.
     """
     spread = trials.table["cue_sd"].iloc[0]
-    needless = (CUE_SPREAD, CUE_PRECISION, *[CUE_MIXTURE] * bool(spread == 0))
+    needless = [CUE_SPREAD, CUE_PRECISION]
+    if spread == 0:
+        needless.append(CUE_MIXTURE)
     kept = []
     for model, habituation in choices:
         if model in needless and chosen:
@@ -214,14 +226,12 @@ def make_population(observer: Observer, design: Design, published: bool) -> Popu
 
 def make_problem(observer: Observer, population: Population, design: Design, scaled: Scaled) -> Problem:
     table, columns = scaled.trials.table, scaled.columns
-    blocks = table.groupby(block_keys(table), sort=False)
-    order, size = blocks.cumcount().to_numpy(), blocks["stimulus"].transform("size").to_numpy()
-    rated = columns["has_rating"].to_numpy()
-    made = {
-        "counts": np.maximum(rated, columns["has_expectation"]) if observer.rates_expectations else rated,
-        "starts_block": order == 0,
-        "block_position": (order + 0.5) / size - 0.5,
-    }
+    made = {"starts_block": ~table.duplicated(block_keys(table))}
+    for outcome in observer.outcomes:
+        made |= outcome.from_table(table, scaled.trials.rating_range)
+    for term in observer.terms:
+        made |= term.from_table(table)
+    made["counts"] = table[[outcome.name for outcome in observer.outcomes]].notna().any(axis=1)
     values = np.empty((len(table), len(observer.columns)))
     for index, name in enumerate(observer.columns):
         source = next((source for source in (made, columns, table) if name in source), None)

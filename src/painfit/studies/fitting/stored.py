@@ -8,12 +8,17 @@ import numpy as np
 
 from painfit.engine.chain import AVERAGED, STATISTICS
 from painfit.errors import InputError
+from painfit.modelling.beliefs import Beliefs
 from painfit.modelling.model import Model
 from painfit.modelling.observer import Observer
+from painfit.modelling.outcomes import outcomes_for
 from painfit.modelling.parameter import Parameter
 from painfit.modelling.populations import Population, PublishedPopulation, StudentPopulation
 from painfit.modelling.registry import MODELS
 from painfit.modelling.responses import RESPONSES
+from painfit.modelling.terms.confidence import CONFIDENCE
+from painfit.modelling.terms.habituation import LINEAR_DRIFT
+from painfit.modelling.terms.scaling import SCALING
 from painfit.studies.fitting.effects import Coding, level_order
 from painfit.studies.fitting.own_models import fingerprint
 from painfit.studies.fitting.sampling import Fit
@@ -79,10 +84,10 @@ def as_record(fit: Fit, level: str | None) -> FitRecord:
         "citation": observer.model.citation,
         "task": scaled.trials.task,
         "response": observer.response.name,
-        "scaling": observer.scaling,
-        "habituation": observer.habituation,
-        "confidence": observer.confidence,
-        "expectation_ratings": observer.expectation_ratings,
+        "scaling": scaled.scaling == "model",
+        "habituation": LINEAR_DRIFT in observer.terms,
+        "confidence": CONFIDENCE in observer.terms,
+        "expectation_ratings": observer.rates_expectations,
         "factorised": observer.factorised,
         "parameters": [cast(ParameterRecord, asdict(parameter)) for parameter in observer.parameters],
         "derived": [
@@ -125,16 +130,18 @@ class FittedGroup:
                 f"These results use the model {record['base_model']!r}. Give its file with --models."
             )
         parameters = tuple(Parameter(**values) for values in record["parameters"])
+        model = (model.published or model) if record["published_priors"] else model
+        has = {
+            SCALING: record["scaling"] and "stimulus" in Beliefs(model).outline.reads,
+            LINEAR_DRIFT: record["habituation"],
+            CONFIDENCE: record["confidence"],
+        }
         observer = Observer(
-            (model.published or model) if record["published_priors"] else model,
-            RESPONSES[record["response"]],
-            cues=tuple(record["cue_directions"]),
-            overrides=parameters,
-            scaling=record["scaling"],
-            habituation=record["habituation"],
-            confidence=record["confidence"],
-            expectation_ratings=record["expectation_ratings"],
-            factorised=record["factorised"],
+            model,
+            outcomes_for(RESPONSES[record["response"]], record["expectation_ratings"], record["factorised"]),
+            tuple(term for term in has if has[term]),
+            tuple(record["cue_directions"]),
+            parameters,
         )
         if observer.parameters != parameters:
             raise InputError(

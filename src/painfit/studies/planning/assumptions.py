@@ -10,6 +10,7 @@ from painfit.data.trials import Trials, listed
 from painfit.errors import InputError
 from painfit.modelling.observer import Observer
 from painfit.modelling.populations import StudentPopulation
+from painfit.modelling.terms.confidence import CONFIDENCE
 from painfit.studies.fitting.effects import (
     MAX_CELLS,
     NO_COVARIATES,
@@ -32,6 +33,7 @@ from painfit.studies.planning.true_values import (
     stated_hyperparameters,
     usual_hyperparameters,
 )
+from painfit.tasks import TASKS
 
 DEFAULT_GROUPS = ("control", "patient")
 USUAL_CORRELATION = 0.8
@@ -104,7 +106,10 @@ def fitted_scenarios(
             "The population of a --method published fit cannot be changed. Fit with the default."
         )
     _require_known(assumed, [group.observer for group in fitted])
-    rated = {"confidence": first.observer.confidence, "expectations": first.observer.rates_expectations}
+    rated = {
+        "confidence": CONFIDENCE in first.observer.terms,
+        "expectations": first.observer.rates_expectations,
+    }
     for name, value in rated.items():
         if getattr(assumed, name) not in (None, value):
             raise InputError(f"With --from, {name} ratings are as in that fit. Leave that option out.")
@@ -146,11 +151,12 @@ def _blank(
     real = scale_trials(trials, scaling, stimulus_sd, fitted.record["cue_directions"] if fitted else None)
     middle = sum(trials.rating_range) / 2
     table = table.assign(rating=np.where(rated | ~rated.any(), middle, np.nan))
-    usual = {"confidence": trials.task == "sequence", "expectation": trials.task == "learned-cue"}
+    task = TASKS[trials.task]
+    usual = {"confidence": task.usual_confidence, "expectation": task.usual_expectations}
     for name, wanted in (("confidence", assumed.confidence), ("expectation", assumed.expectations)):
         if not (wanted if wanted is not None else name in table or (usual[name] and not rated.any())):
             table = table.drop(columns=name, errors="ignore")
-        elif name == "expectation" and trials.task == "cue":
+        elif name == "expectation" and not task.learns:
             if wanted:
                 raise InputError(
                     "The cued task's models predict no expectation ratings. Leave that option out."
@@ -160,10 +166,7 @@ def _blank(
             table[name] = np.where(table[name].notna(), middle, np.nan) if name in table else middle
         elif name not in table:
             table = with_confidence(table, np.random.default_rng(seed_for(seed, "confidence")))
-    blank = scale_trials(replace(trials, table=_grouped(table, assumed)), "model", None, real.cue_directions)
-    responses = [name for name in blank.columns if name.startswith(("rating", "has_", "expect", "confid"))]
-    kept = real.columns.filter(regex="^(predicts|stimulus|cue_|shows )")
-    return replace(real, trials=blank.trials, columns=pd.concat([kept, blank.columns[responses]], axis=1))
+    return replace(real, trials=replace(trials, table=_grouped(table, assumed)))
 
 
 def _grouped(table: pd.DataFrame, assumed: Assumptions) -> pd.DataFrame:

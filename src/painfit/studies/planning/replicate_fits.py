@@ -54,7 +54,9 @@ def refit(
             fit = fit_problem(problem, settings, seed, brisk=True, **({} if model == true_model else RIVAL))
             row |= {name: fit.diagnostics[name] for name in ("converged", *_DIAGNOSTICS)} | {"error": ""}
             if settings.compare:
-                evidence[model] = gather_evidence(fit, settings.published, None)
+                evidence[model] = gather_evidence(
+                    fit, settings.published, np.random.default_rng(seed), new_people=False
+                )
                 check_scores(evidence[model].main.elpd[:, None])
             if examine and model == true_model:
                 own.append(fit)

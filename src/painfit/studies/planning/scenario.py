@@ -43,7 +43,7 @@ class Scenario:
     population: Population
     design: Design
     scaled: Scaled
-    hyperparameters: np.ndarray  # (draw, global): each study takes one row
+    hyperparameters: np.ndarray  # (draw, hyperparameter): each study takes one row
     correlations: np.ndarray  # (draw, effect): between one person's cells
     shifts: tuple[Shift, ...] = ()
     missing_rate: float = 0.0

@@ -45,7 +45,7 @@ _NO_SPREAD, _WIDEST_SPREAD = -40.0, 40.0
 
 
 def usual_hyperparameters(problem: Problem) -> np.ndarray:
-    """One row of globals. A parameter with no usual value takes its prior's median, and half its spread."""
+    """One row. A parameter with no usual value takes its prior's median, and half its spread."""
     population = _student(problem)
     usual = dict(USUAL)
     for cue, direction in problem.scaled.cue_directions.items():
@@ -63,7 +63,7 @@ def usual_hyperparameters(problem: Problem) -> np.ndarray:
 
 
 def stated_hyperparameters(problem: Problem, hyperparameters: np.ndarray, stated: Stated) -> np.ndarray:
-    """Globals (draw, global) changed to have these medians and, where a second number is given, these SDs."""
+    """The draws changed to have these medians and, where a second number is given, these SDs."""
     if not (wanted := by_parameter(problem, stated)):
         return hyperparameters
     for p, numbers in wanted.items():

@@ -11,8 +11,7 @@ import pandas as pd
 from painfit.analysis import agreement
 from painfit.data.trials import Trials, counted, listed
 from painfit.errors import InputError
-from painfit.modelling.observer import Observer
-from painfit.modelling.responses import RESPONSES
+from painfit.modelling.beliefs import Beliefs
 from painfit.progress import progress_bar
 from painfit.studies.fitting.checks import BARELY_INFORMED
 from painfit.studies.fitting.effects import make_design
@@ -118,9 +117,7 @@ def _published_settings(task: str, settings: Settings) -> Settings | None:
     models = [
         model
         for model, habituation in settings.choices(task)
-        if TASKS[task].published_individually
-        and not habituation
-        and Observer(model, RESPONSES["normal"], factorised=True).densities_per_rating
+        if TASKS[task].published_individually and not habituation and Beliefs(model).outline.step.sources
     ]
     return replace(settings.as_published(models), by=settings.by) if models else None
 
