@@ -4,7 +4,8 @@ from scipy import stats
 
 from painfit.modelling import responses
 from painfit.modelling.parameter import Parameter
-from painfit.modelling.populations import PublishedPopulation, StudentPopulation
+from painfit.modelling.populations import StudentPopulation
+from painfit.modelling.published_population import PublishedPopulation
 
 Z = np.concatenate([np.linspace(-8, 8, 161), [-300, -40, -1e-6, 1e-6, 40]])
 

@@ -9,6 +9,7 @@ from painfit.errors import InputError
 
 TIE_ELPD = 4.0  # smaller differences are negligible, and their standard errors are unreliable
 CLEAR_SIGMAS = 2.0
+TWIN_SIGMAS = 2.0  # of Monte Carlo error, in the typical pointwise difference
 
 
 def compare(
@@ -43,6 +44,34 @@ def compare(
     table["tied"] = contenders & (table["rank"] > 1)
     table["preferred"] = table.index == min(table.index[contenders], key=lambda model: sizes[model])
     return table.rename_axis("model").reset_index()
+
+
+def clearly_better(gains: np.ndarray, participant: np.ndarray) -> tuple[float, float, bool]:
+    """The total of pointwise gains, its standard error as in `compare`, and whether it is beyond doubt.
+
+    That needs more than a tie, and more than the standard errors that Student's t asks of so few people.
+    """
+    from scipy.special import stdtrit
+
+    totals = pd.Series(gains).groupby(np.asarray(participant)).sum().to_numpy()
+    units = totals if len(totals) > 1 else gains
+    gain, error = float(units.sum()), float(units.std(ddof=1) * np.sqrt(len(units)))
+    sigmas = max(CLEAR_SIGMAS, stdtrit(len(units) - 1, 0.975))
+    return gain, error, bool(gain > max(TIE_ELPD, sigmas * error))
+
+
+def pooled_twins(pointwise: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Join the models that differ only by Monte Carlo error, for scores and errors (observation, model).
+
+    Returns the mean scores (observation, set), and each model's set.
+    """
+    noise, first_twin = (errors**2).sum(axis=0), np.arange(pointwise.shape[1])
+    for model in range(1, len(noise)):
+        gaps = ((pointwise[:, :model] - pointwise[:, [model]]) ** 2).sum(axis=0)
+        if len(twins := np.flatnonzero(gaps <= TWIN_SIGMAS**2 * (noise[:model] + noise[model]))):
+            first_twin[model] = first_twin[twins[0]]
+    sets = np.unique(first_twin, return_inverse=True)[1]
+    return np.column_stack([pointwise[:, sets == one].mean(axis=1) for one in np.unique(sets)]), sets
 
 
 def stacking_weights(pointwise: np.ndarray) -> np.ndarray:

@@ -9,7 +9,6 @@ import numpy as np
 from painfit.compiled import compiled
 from painfit.errors import InputError
 
-HIGH_PARETO_K = 0.7
 _MIN_TAIL = 5
 _FLAT = 1e-10  # log ratios this close differ only by rounding
 _FACTORS = 16  # in one product, which then overflows only for a tail far too heavy to smooth
@@ -50,6 +49,16 @@ def loo(log_likelihood: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         weighted = np.logaddexp(np.log(max(cut, 1e-300)), _log_sum_exp(ratios[:, cut:] - top))
         elpd[rows] = weighted - largest - _log_sum_exp(ratios)
     return elpd, pareto_k
+
+
+def split_error(log_likelihood: np.ndarray) -> np.ndarray:
+    """Half the gap between plain estimates from each half of the draws, about as large as `loo`'s error."""
+    errors = np.empty(len(log_likelihood))
+    for rows in _blocks(len(log_likelihood)):
+        ratios = np.exp(_largest_at_zero(-log_likelihood[rows])[0].astype(np.float32))
+        first, second = (half.mean(axis=1) for half in np.array_split(ratios, 2, axis=1))
+        errors[rows] = (second - first) / (second + first)
+    return errors
 
 
 def _blocks(count: int) -> list[slice]:

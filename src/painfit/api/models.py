@@ -12,7 +12,7 @@ from painfit.modelling.observer import Observer
 from painfit.modelling.outcomes import outcomes_for
 from painfit.modelling.parameter import Parameter
 from painfit.modelling.responses import DEFAULT_RESPONSE, RESPONSES
-from painfit.modelling.terms import CONFIDENCE, LINEAR_DRIFT, SCALING
+from painfit.studies.fitting.added_terms import usual_terms
 from painfit.tasks import TASKS
 
 
@@ -27,13 +27,8 @@ def models(names: Sequence[str | Path | Model] = ()) -> pd.DataFrame:
         choice for name in names or registry.MODELS for choice in registry.find_models(name)
     ):
         task = TASKS[model.task]
-        wanted = {
-            SCALING: not task.stimulus_on_scale and "stimulus" in Beliefs(model).outline.reads,
-            LINEAR_DRIFT: habituation,
-            CONFIDENCE: task.usual_confidence,
-        }
         outcomes = outcomes_for(RESPONSES[DEFAULT_RESPONSE], task.usual_expectations)
-        observer = Observer(model, outcomes, tuple(term for term in wanted if wanted[term]))
+        observer = Observer(model, outcomes, usual_terms(task.name).for_model(Beliefs(model), habituation))
         about = {
             "model": observer.name,
             "task": model.task,

@@ -81,7 +81,7 @@ def run(
     rng = np.random.default_rng([seed, text_key(participant), session, text_key("visit")])
 
     if simulate:
-        from painfit.studies.fitting.predictive import simulate_ratings
+        from painfit.studies.planning.participant import simulate_ratings
 
         ratings = simulate_ratings(trials, model, dict(parameters or {}), int(rng.integers(2**31)))
         person = SimulatedParticipant(ratings, settings[task], rng, real_time=device != "simulated")

@@ -33,6 +33,7 @@ Response = Annotated[
         rich_help_panel="Models",
     ),
 ]
+Without = _model_option("--without", "A,B", "Terms to leave out: carry-over, habituation, anchoring.")
 Seed = Annotated[
     int | None,
     typer.Option(
@@ -48,6 +49,7 @@ _OPTIONS = {
     "priors": _model_option("--prior", "NAME=LOW,HIGH", "95% prior for a median. Repeatable.", list[str]),
     "fix": _model_option("--fix", "NAME=VALUE", "Hold a parameter at a value. Repeatable.", list[str]),
     "share": _model_option("--share", "A,B", "Parameters with one value for everyone."),
+    "without": Without,
     "seed": Seed,
     "chains": _sampling_option("--chains", "Default: 4."),
     "warmup": _sampling_option("--warmup", "Tuning iterations a chain. Default: 400."),

@@ -27,6 +27,7 @@ def command(
     confidence: Annotated[bool | None, option("Design", None, "Default: in the sequence task.")] = None,
     expectations: Annotated[bool | None, option("Design", None, "Default: for learned cues.")] = None,
     response: settings.Response = None,
+    without: settings.Without = None,
     seed: settings.Seed = None,
 ) -> None:
     """Simulate a study from a model, and write the true values beside it."""
@@ -44,6 +45,7 @@ def command(
         confidence=confidence,
         expectations=expectations,
         response=response,
+        without=without,
         seed=seed,
         out=out,
         **people,

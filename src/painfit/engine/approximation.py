@@ -24,8 +24,13 @@ class GaussianApproximation:
     """Maps a cell's effects to standardised effects, and back."""
 
     def __init__(
-        self, centre: Sequence[Value], sd: Sequence[Value], site: Sequence[Value], direct: Sequence[Value]
+        self,
+        centre: Sequence[Value],
+        prior: Sequence[Sequence[Value]],
+        site: Sequence[Value],
+        direct: Sequence[Value],
     ) -> None:
+        """`centre` and `prior`, a precision matrix's lower triangle, are the prior's rough shape."""
         n, entries = len(centre), iter(site)
         lower = [[next(entries) for _ in range(i + 1)] for i in range(n)]
         gradient = [sum(next(entries) * x for x in (1.0, *direct)) for _ in range(n)]
@@ -36,8 +41,8 @@ class GaussianApproximation:
             precision = lower[i] + [below[i] for below in lower[i + 1 :]]
             row: list[Value] = []
             for j, above in enumerate(self._cholesky):
-                row.append((precision[j] - _dot(row, above)) / above[j])
-            diagonal = np.sqrt(precision[i] + 1 / sd[i] ** 2 - _dot(row, row))
+                row.append((precision[j] + prior[i][j] - _dot(row, above)) / above[j])
+            diagonal = np.sqrt(precision[i] + prior[i][i] - _dot(row, row))
             self._shift.append((gradient[i] - _dot(precision, centre) - _dot(row, self._shift)) / diagonal)
             self._cholesky.append([*row, diagonal])
         self.log_jacobian = -np.log(math.prod(row[-1] for row in self._cholesky))

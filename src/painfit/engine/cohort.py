@@ -134,17 +134,21 @@ class Cohort:
         return table
 
     def record(
-        self, parameters: np.ndarray, names: tuple[str, ...], changing: Mapping[str, np.ndarray] | None = None
+        self,
+        parameters: np.ndarray,
+        names: tuple[str, ...],
+        changing: Mapping[str, np.ndarray] | None = None,
+        trials: np.ndarray | slice = slice(None),
     ) -> np.ndarray:
         """The named values (draw, name, trial), for parameters (draw, person, cell, parameter).
 
-        `changing` gives some columns other values (draw, trial) in each draw.
+        `changing` gives some columns other values (draw, trial) in each draw, on these `trials`.
         """
         cohort = replace(self) if changing else self  # a table of its own, as other threads may read this one
         (table, _, rows), lanes, changes = cohort.layout, self.person % LANES, NO_CHANGES
         if changing:
             columns = np.array([[self.likelihood.columns.index(name)] for name in changing])
-            places = (rows * table.shape[1] + columns) * LANES + lanes
+            places = (rows[trials] * table.shape[1] + columns) * LANES + lanes[trials]
             changes = Changes(table.reshape(-1), places.ravel(), np.hstack(list(changing.values())))
         kernel = hierarchy.recording_kernel(self.likelihood, parameters.shape[2], names)
         runner = Runner(kernel, cohort, np.zeros((self.n_people, 0)))

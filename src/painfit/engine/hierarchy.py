@@ -45,6 +45,21 @@ class Likelihood(Hashable, Protocol):
         """The next state, the trial's log-likelihood, and named values that may be recorded."""
 
 
+class Conditional(Protocol):
+    """The prior of one cell's effects. Only its log density need be exact."""
+
+    @property
+    def centres(self) -> Sequence[Value]: ...
+    @property
+    def sds(self) -> Sequence[Value]: ...
+    @property
+    def precision(self) -> Sequence[Sequence[Value]]:
+        """The lower triangle."""
+
+    @property
+    def log_density(self) -> Callable[[Sequence[Value]], Value]: ...
+
+
 class Population(Hashable, Protocol):
     """The distribution of effects."""
 
@@ -64,8 +79,8 @@ class Population(Hashable, Protocol):
         hyperparameters: Sequence[Value],
         covariates: Sequence[Sequence[Value]],
         earlier: Sequence[Sequence[Value]],
-    ) -> Sequence[tuple[Value, Value, Callable[[Value], Value]]]:
-        """For each effect of the cell after the `earlier` ones: a rough centre and SD, and log density."""
+    ) -> Conditional:
+        """For the cell after the `earlier` ones."""
 
     def parameters(self, hyperparameters: Sequence[Value], effects: Sequence[Value]) -> list[Value]: ...
 
@@ -104,18 +119,17 @@ class _Person:
         self.centres: list[Value] = []
         self.sds: list[Value] = []
         for cell in range(sizes.cells):
-            centres, sds, densities = zip(
-                *population.conditional(self.hyperparameters, covariates, self.effects), strict=True
-            )
-            approximation = GaussianApproximation(centres, sds, cells[cell][sizes.covariates :], direct)
+            prior = population.conditional(self.hyperparameters, covariates, self.effects)
+            site = cells[cell][sizes.covariates :]
+            approximation = GaussianApproximation(prior.centres, prior.precision, site, direct)
             given = self.position[cell * sizes.effects : (cell + 1) * sizes.effects]
             effects = given if centred else approximation.effects(given)
-            self.log_prior += sum(density(x) for density, x in zip(densities, effects, strict=True))
+            self.log_prior += prior.log_density(effects)
             self.log_prior += 0.0 if centred else approximation.log_jacobian
             self.effects.append(effects)
             self.standardised += approximation.standardise(effects)
-            self.centres += centres
-            self.sds += sds
+            self.centres += prior.centres
+            self.sds += prior.sds
         self._steps = [
             partial(_trial, likelihood, population.parameters(self.hyperparameters, e), ())
             for e in self.effects

@@ -66,7 +66,7 @@ def sample_newcomers(
     draws: int,
     smooth: Smoother,
     rng: np.random.Generator,
-    pareto_k_limit: Callable[[int], float] = lambda size: 0.7,
+    pareto_k_limit: Callable[[int], float],
 ) -> Newcomers:
     """Memory grows with the cohort, so give it a few lanes' worth of people at a time."""
     posterior = Posterior.without_sites(cohort, population, with_hyperprior=False)

@@ -11,6 +11,8 @@ from painfit.errors import InputError
 from painfit.modelling.model import Model, Step, Values
 from painfit.modelling.parameter import Parameter, Value
 
+EARLIER_ANSWERS = ("last_rating", "has_last_rating", "last_expectation", "has_last_expectation")
+
 
 class _AnyTrial:
     """Stands in for a trial, to learn which columns a step reads."""
@@ -57,8 +59,8 @@ class Beliefs:
             )
         if forbidden := {"rating", "expectation"} & set(trial._read):
             raise InputError(
-                f"Model {self.model.name!r} reads trial.{forbidden.pop()}. Beliefs may depend on stimuli "
-                "and cues but not on ratings, which are what the model predicts."
+                f"Model {self.model.name!r} reads trial.{forbidden.pop()}. That is what the model predicts: "
+                "a step can read only earlier answers, as trial.last_rating and trial.last_expectation."
             )
         expecting = next((name for name, value in start.items() if value is step.expectation), None)
         predicted_by = "expectation" if "expectation" in start else expecting
@@ -80,7 +82,14 @@ class Beliefs:
 
     @property
     def columns(self) -> list[str]:
-        return [*self.outline.reads, *(f"shows {cue}" for cue in self.cues)]
+        return [
+            *(name for name in self.outline.reads if name not in EARLIER_ANSWERS),
+            *(f"shows {cue}" for cue in self.cues),
+        ]
+
+    @property
+    def reads_answers(self) -> bool:
+        return any(name in EARLIER_ANSWERS for name in self.outline.reads)
 
     @property
     def n_state(self) -> int:

@@ -91,7 +91,7 @@ def mixture_step(state: Any, p: Any, trial: Any) -> Step:
 
 
 def _observer(
-    name: str, parameters: tuple[Parameter, ...], step: Any, description: str, citation: str
+    name: str, parameters: tuple[Parameter, ...], step: Any, description: str, citation: str, **controls: Any
 ) -> Model:
     sources = [p.name.removesuffix("_variance") for p in parameters if p.name.endswith("_variance")]
 
@@ -104,20 +104,34 @@ def _observer(
 
     weights = tuple(map(weight, sources)) if len(sources) > 1 else ()
     return Model(
-        name, parameters, step, task="cue", derived=weights, description=description, citation=citation
+        name,
+        parameters,
+        step,
+        task="cue",
+        derived=weights,
+        description=description,
+        citation=citation,
+        controls=controls,
     )
 
 
 _CUED = (STIMULUS_VARIANCE, CUE_VARIANCE)
 _TRAIT = (TRAIT_MEAN, TRAIT_VARIANCE)
+# A source with the largest variance has no weight to speak of.
+_NO_CUE = {"cue_variance": CUE_VARIANCE.bounds[1]}
+_NO_TRAIT = {"trait_variance": TRAIT_VARIANCE.bounds[1], "trait_mean": 50.0}
 STIMULUS = _observer("stimulus", _CUED[:1], stimulus_step, "rates the stimulus alone", DELGADO_SANCHEZ)
-CUE = _observer("cue", _CUED, cue_step, "combines the stimulus with the cue's mean", DELGADO_SANCHEZ)
+CUE = _observer(
+    "cue", _CUED, cue_step, "combines the stimulus with the cue's mean", DELGADO_SANCHEZ, cue=STIMULUS
+)
 CUE_SPREAD = _observer(
     "cue-spread",
     (*_CUED, SPREAD_SHIFT),
     spread_step,
     "combines the stimulus with the cue; an uncertain cue is shifted",
     DELGADO_SANCHEZ,
+    cue=STIMULUS,
+    spread=CUE,
 )
 CUE_TRAIT = _observer(
     "cue-trait",
@@ -125,6 +139,9 @@ CUE_TRAIT = _observer(
     trait_step,
     "stimulus, cue and lasting bias; an uncertain cue is shifted",
     DELGADO_SANCHEZ,
+    cue=_NO_CUE | {"spread_shift": 0.0},
+    spread={"spread_shift": 0.0},
+    trait=CUE_SPREAD,
 )
 CUE_PRECISION = _observer(
     "cue-precision",
@@ -132,12 +149,25 @@ CUE_PRECISION = _observer(
     precision_step,
     "stimulus, cue and lasting bias; an uncertain cue counts less",
     HOSKIN,
+    cue=CUE_TRAIT.controls["cue"],
+    spread=CUE_TRAIT.controls["spread"],
+    trait=_NO_TRAIT,
 )
-CUE_MIXTURE = _observer("cue-mixture", _CUED, mixture_step, "weighs each level that the cue allows", HOSKIN)
+CUE_MIXTURE = _observer(
+    "cue-mixture",
+    _CUED,
+    mixture_step,
+    "weighs each level that the cue allows",
+    HOSKIN,
+    cue=STIMULUS,
+    spread=CUE,
+)
 CUE_FADING = _observer(
     "cue-fading",
     (*_CUED, FADING_DISTANCE, *_TRAIT),
     fading_step,
     "stimulus, cue and lasting bias; a cue counts less when the stimulus is far from it",
     HIRD,
+    cue=CUE_TRAIT.controls["cue"],
+    trait=_NO_TRAIT,
 )

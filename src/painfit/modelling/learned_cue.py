@@ -15,6 +15,7 @@ from painfit.modelling.sequence import (
     LEARNING_RATE,
     erl_step,
     learn,
+    rl_step,
     start_expecting,
 )
 
@@ -52,10 +53,23 @@ def fading_step(state: Any, p: Any, trial: Any) -> Step:
 
 
 def _learner(
-    name: str, parameters: tuple[Parameter, ...], step: Any, description: str, citation: str = JEPMA
+    name: str,
+    parameters: tuple[Parameter, ...],
+    step: Any,
+    description: str,
+    controls: dict[str, Any],
+    citation: str = JEPMA,
 ) -> Model:
     return Model(
-        name, (*parameters, CUE_EXPECTATION), step, start_expecting, "learned-cue", (), description, citation
+        name,
+        (*parameters, CUE_EXPECTATION),
+        step,
+        start_expecting,
+        "learned-cue",
+        (),
+        description,
+        citation,
+        controls=controls,
     )
 
 
@@ -68,9 +82,27 @@ NONE = Model(
     citation=JEPMA,
 )
 FIXED = _learner(
-    "learned-fixed", (EXPECTATION_WEIGHT,), fixed_step, "each cue has a fixed pull on perception"
+    "learned-fixed",
+    (EXPECTATION_WEIGHT,),
+    fixed_step,
+    "each cue has a fixed pull on perception",
+    {"expectation": NONE},
 )
-RL = _learner("learned-RL", (LEARNING_RATE, EXPECTATION_WEIGHT), erl_step, "learns each cue at a fixed rate")
+ONLY = _learner(
+    "learned-only",
+    (LEARNING_RATE,),
+    rl_step,
+    "learns each cue, but expectations leave perception alone",
+    {"learning": NONE},
+)
+RL = _learner(
+    "learned-RL",
+    (LEARNING_RATE, EXPECTATION_WEIGHT),
+    erl_step,
+    "learns each cue at a fixed rate",
+    {"expectation": ONLY, "learning": FIXED},
+)
+_CONTROLS = {"expectation": {"expectation_weight": 0.0}, "learning": FIXED}
 KF = replace(
     EKF,
     name="learned-KF",
@@ -79,17 +111,20 @@ KF = replace(
     description="learns each cue faster when uncertain",
     citation=JEPMA,
     published=None,
+    controls=_CONTROLS | {"uncertainty": RL},
 )
 CONFIRMATION = _learner(
     "learned-confirmation",
     (CONFIRMING_RATE, CONFLICTING_RATE, EXPECTATION_WEIGHT),
     confirmation_step,
     "learns at different rates from surprises that fit and contradict the cue",
+    _CONTROLS | {"confirmation": RL},
 )
 FADING = _learner(
     "learned-fading",
     (LEARNING_RATE, EXPECTATION_WEIGHT, FADING_DISTANCE),
     fading_step,
     "as learned-RL, and a cue counts less when the stimulus is far from it",
+    {"expectation": ONLY, "learning": {"learning_rate": 0.0}},
     HIRD,
 )

@@ -1,7 +1,7 @@
 """What a model is: a list of parameters, and one function that steps through a trial."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from painfit.errors import InputError
@@ -56,6 +56,8 @@ class Model:
     description: str = ""
     citation: str = ""
     published: "Model | None" = None  # the paper's own parameters, where they differ
+    # For each mechanism that it claims: a model that lacks only that, or the values that switch it off.
+    controls: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "parameters", tuple(self.parameters))
@@ -69,6 +71,26 @@ class Model:
                     f"Model {self.name!r} cannot have a parameter {name!r}. Use each name once, "
                     "with only letters, digits and underscores."
                 )
+        controls = {
+            claim: control
+            if isinstance(control, Model)
+            else self.holding(f"{self.name} without {claim}", control)
+            for claim, control in self.controls.items()
+        }
+        if any(control.task != self.task for control in controls.values()):
+            raise InputError(
+                f"A control of model {self.name!r} is for another task. Give it task={self.task!r}."
+            )
+        object.__setattr__(self, "controls", controls)
+
+    def holding(self, name: str, values: Mapping[str, float]) -> "Model":
+        """This model with some parameters fixed."""
+        if unknown := set(values) - {p.name for p in self.parameters}:
+            raise InputError(
+                f"A control of model {self.name!r} holds {unknown.pop()!r}, which is no parameter of it."
+            )
+        parameters = tuple(replace(p, fixed=values.get(p.name, p.fixed)) for p in self.parameters)
+        return replace(self, name=name, parameters=parameters, published=None, controls={})
 
 
 class Values:

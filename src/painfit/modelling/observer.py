@@ -12,7 +12,7 @@ from painfit.modelling.model import Derived, Model, Step, Values
 from painfit.modelling.outcomes import Answer, ExpectationRating, FactorisedRating, Forecast, Rating
 from painfit.modelling.parameter import Parameter, Value
 from painfit.modelling.responses import Response
-from painfit.modelling.terms.base import AnswerTerm, StimulusTerm, Term
+from painfit.modelling.terms.base import AnswerTerm, Memory, StimulusTerm, Term
 from painfit.modelling.terms.habituation import LINEAR_DRIFT
 from painfit.tasks import TASKS
 
@@ -77,6 +77,17 @@ class Observer:
         replaced = {parameter.name: parameter for parameter in self.overrides}
         return tuple(replaced.get(name, parameter) for name, parameter in by_name.items())
 
+    def term_of(self, name: str) -> Term | None:
+        """The term that a parameter belongs to."""
+        for term in self.terms:
+            if any(name in (q.name, o.own(q).name) for q in term.parameters for o in self.outcomes):
+                return term
+        return None
+
+    @property
+    def remembers_answers(self) -> bool:
+        return any(term.memory for term in self.terms if isinstance(term, AnswerTerm))
+
     @property
     def reported(self) -> tuple[Parameter | Derived, ...]:
         return *(p for p in self.parameters if p.fixed is None), *self.model.derived
@@ -121,27 +132,30 @@ class Observer:
         p, earlier = self.beliefs.named(values), iter(state)
 
         felt, after = self._feel(p, trial, earlier)
+        memories = {outcome: self._recall(outcome, p, trial, earlier) for outcome in self.outcomes}
+        for outcome, own in memories.items():  # so that the step can read `last_rating`
+            trial |= {f"{name}_{outcome.name}": value for memory in own for name, value in memory.items()}
         if "stimulus" in trial:
             trial["stimulus"] = felt
         step, beliefs = self.beliefs.step(values, earlier, trial)
-        after += beliefs
         if "stimulus" not in trial:  # a model that ignores the stimulus still habituates
             step = _raised(step, felt)
 
         log_likelihoods, records = [], _latents(step) | {"felt_stimulus": trial.get("stimulus", np.nan)}
         for outcome in self.outcomes:
-            forecast, answer, memories = self._answer(outcome, step, p, trial, earlier)
-            after += memories
+            plain = outcome.forecast(step, p, Values("column", trial))
+            forecast, answer, remembered = self._answer(outcome, plain, p, trial, memories[outcome])
+            after += remembered
             log_likelihoods.append((answer.given, outcome.log_probability(answer, forecast, step, p)))
             records |= {
-                f"predicted_{outcome.name}": forecast.expected,
+                f"predicted_{outcome.name}": plain.expected,
                 ANSWER.format(outcome.name): answer.value,
             }
         # A trial with no answer does not count, so a lone outcome needs no second check.
         total = (
             sum(given * x for given, x in log_likelihoods) if log_likelihoods[1:] else log_likelihoods[0][1]
         )
-        return after, trial["counts"] * total, records
+        return after + beliefs, trial["counts"] * total, records
 
     def _feel(self, p: Any, trial: Trial, earlier: Iterator[Value]) -> tuple[Value, list[Value]]:
         felt = trial.get("stimulus", 0.0)
@@ -152,13 +166,24 @@ class Observer:
             after += memory.values()
         return felt, after
 
+    def _own_parameters(self, outcome: Rating, p: Any) -> Values:
+        """Those of an outcome's terms, by the names that the terms know."""
+        parameters = [q for term in self.answer_terms(outcome) for q in term.parameters]
+        return Values("parameter", {q.name: p[outcome.own(q).name] for q in parameters})
+
+    def _recall(self, outcome: Rating, p: Any, trial: Trial, earlier: Iterator[Value]) -> list[Memory]:
+        own = self._own_parameters(outcome, p)
+        return [_recalled(term, own, trial, earlier) for term in self.answer_terms(outcome)]
+
     def _answer(
-        self, outcome: Rating, step: Step, p: Any, trial: Trial, earlier: Iterator[Value]
+        self, outcome: Rating, forecast: Forecast, p: Any, trial: Trial, recalled: list[Memory]
     ) -> tuple[Forecast, Answer, list[Value]]:
-        columns, terms = Values("column", trial), self.answer_terms(outcome)
-        own = Values("parameter", {q.name: p[outcome.own(q).name] for term in terms for q in term.parameters})
-        memories = [Values("memory", _recalled(term, own, trial, earlier)) for term in terms]
-        forecast = outcome.forecast(step, p, columns)
+        columns, terms, own = (
+            Values("column", trial),
+            self.answer_terms(outcome),
+            self._own_parameters(outcome, p),
+        )
+        memories = [Values("memory", memory) for memory in recalled]
         for term, memory in zip(terms, memories, strict=True):
             forecast = term.adjust(forecast, own, columns, memory)
 
@@ -169,9 +194,10 @@ class Observer:
             answer = Answer(
                 np.where(drawn, value, answer.value), np.where(drawn, end, answer.end), answer.given
             )
+        surprise = outcome.surprise(answer, forecast, p)
         after: list[Value] = []
         for term, memory in zip(terms, memories, strict=True):
-            remembered = term.remember(answer, own, memory)
+            remembered = term.remember(answer, surprise, own, memory)
             after += [remembered[name] for name in term.memory]
         return forecast, answer, after
 
@@ -179,7 +205,7 @@ class Observer:
         return {parameter.name: value for parameter, value in zip(self.parameters, parameters, strict=True)}
 
 
-def _recalled(term: Term, p: Any, trial: Trial, earlier: Iterator[Value]) -> dict[str, Value]:
+def _recalled(term: Term, p: Any, trial: Trial, earlier: Iterator[Value]) -> Memory:
     start = term.start(p, Values("column", trial))
     return {name: np.where(trial["starts_block"], start[name], next(earlier)) for name in term.memory}
 

@@ -14,6 +14,10 @@ from painfit.modelling.responses import Response, normal_log_density
 
 Range = tuple[float, float]
 
+COARSE = range(2, 21)  # numbers of steps in a scale
+ON_GRID = 0.9  # the share of answers that must be on its steps; a few people say "six and a half"
+FEWEST_LEVELS, FEWEST_ANSWERS = 3, 20
+
 RESPONSE_NOISE = Parameter(
     "response_noise",
     (0.2, 100),
@@ -54,6 +58,7 @@ class Rating:
     """The pain rating: of what was felt or, on a trial that asks for it, of what will come."""
 
     response: Response
+    steps: int | None = None  # between the ends of a coarse scale: 10 for whole numbers from 0 to 10
 
     name: ClassVar[str] = "rating"  # its column in the trial table
 
@@ -73,6 +78,11 @@ class Rating:
         return Forecast(mean, np.log(p.response_noise if step.noise is None else step.noise), rival)
 
     @property
+    def censored(self) -> bool:
+        """Whether an answer at an end of the scale means "this or beyond"."""
+        return self.response.censored or self.steps is not None
+
+    @property
     def answer_columns(self) -> Answer:
         return Answer(self.name, f"{self.name}_end", f"has_{self.name}")
 
@@ -84,29 +94,64 @@ class Rating:
 
     def in_study_units(self, values: np.ndarray, rating_range: Range) -> np.ndarray:
         low, high = rating_range
-        return low + (high - low) * (values / 100)
+        rescaled = low + (high - low) * (values / 100)
+        return rescaled.round(9) if self.steps else rescaled
 
     def log_jacobian(self, answer: Answer, step: Step, rating_range: Range) -> np.ndarray:
         """What a log density gains in going to the study's units. A probability gains nothing."""
-        is_density = 1 - np.abs(answer.end) if self.response.censored else 1
+        is_density = 0 if self.steps else 1 - np.abs(answer.end) if self.censored else 1
         return answer.given * is_density * np.log(100 / np.ptp(rating_range))
 
     def log_probability(self, answer: Answer, forecast: Forecast, step: Step, p: Any) -> Value:
-        def around(mean: Value) -> Value:
-            return self.response.log_probability(answer.value, answer.end, mean, forecast.log_scale, p)
-
+        around = self._log_step_probability if self.steps else self._log_density
+        main = around(answer, forecast.mean, forecast.log_scale, p)
         if not forecast.rival:
-            return around(forecast.mean)
-        return _log_mix(around(forecast.mean), around(forecast.rival[0]), forecast.rival[1])
+            return main
+        rival_mean, share = forecast.rival
+        return _log_mix(main, around(answer, rival_mean, forecast.log_scale, p), share)
+
+    def surprise(self, answer: Answer, forecast: Forecast, p: Any) -> Value:
+        """The answer's error in units of the forecast's scale, or its mean if it is censored."""
+        nearest = answer.value - answer.end * self._half_step
+        z, response = (nearest - forecast.expected) * np.exp(-forecast.log_scale), self.response
+        if not self.censored:
+            return z
+        hazard = np.exp(response.log_density(z, p) - response.log_tail(z, answer.end, p))
+        return np.where(answer.end, answer.end * hazard * response.tail_mean(z, p), z)
 
     def draw(self, forecast: Forecast, deviate: Value, uniform: Value) -> tuple[Value, Value]:
         """An answer's value and end, from a deviate of the response distribution and a uniform number."""
         mean = forecast.mean
         if forecast.rival:
             mean = np.where(uniform < forecast.rival[1], forecast.rival[0], mean)
-        value = mean + np.exp(forecast.log_scale) * deviate
-        end = (value >= 100) - (value <= 0)
-        return (np.clip(value, 0, 100) if self.response.censored else value), end
+        value, half = mean + np.exp(forecast.log_scale) * deviate, self._half_step
+        end = (value >= 100 - half) - (value <= half)
+        if self.steps:
+            return 2 * half * sum(value > (2 * step + 1) * half for step in range(self.steps)), end
+        return (np.clip(value, 0, 100) if self.censored else value), end
+
+    @property
+    def _half_step(self) -> float:
+        return 50 / self.steps if self.steps else 0.0
+
+    def _log_density(self, answer: Answer, mean: Value, log_scale: Value, p: Any) -> Value:
+        z = (answer.value - mean) * np.exp(-log_scale)
+        inside = self.response.log_density(z, p) - log_scale
+        return (
+            np.where(answer.end, self.response.log_tail(z, answer.end, p), inside)
+            if self.censored
+            else inside
+        )
+
+    def _log_step_probability(self, answer: Answer, mean: Value, log_scale: Value, p: Any) -> Value:
+        """The tail beyond the step's nearer edge, less that beyond its farther one, which an end lacks."""
+        error, per_scale = answer.value - mean, np.exp(-log_scale)
+        distance = np.where(answer.end, answer.end * error, np.abs(error))
+        near, far = (
+            self.response.log_tail((distance + edge) * per_scale, 1.0, p)
+            for edge in (-self._half_step, self._half_step)
+        )
+        return near + np.where(answer.end, 0.0, np.log(np.maximum(1 - np.exp(far - near), 1e-6)))
 
 
 @dataclass(frozen=True)
@@ -146,11 +191,30 @@ class FactorisedRating(Rating):
 
 
 def outcomes_for(
-    response: Response, expectations: bool = False, factorised: bool = False
+    response: Response, expectations: bool = False, factorised: bool = False, steps: int | None = None
 ) -> tuple[Rating, ...]:
     if factorised:
         return (FactorisedRating(response),)
-    return (Rating(response), ExpectationRating(response)) if expectations else (Rating(response),)
+    pain = Rating(response, steps)
+    return (pain, ExpectationRating(response, steps)) if expectations else (pain,)
+
+
+def coarse_steps(table: pd.DataFrame, rating_range: Range) -> int | None:
+    """The number of steps in the scale, if nearly all answers lie on a coarse grid.
+
+    Trials that are yet to be rated will be rated in whole numbers, if the scale has few of those.
+    """
+    (low, high), answers = rating_range, table.filter([Rating.name, ExpectationRating.name]).to_numpy(float)
+    inside = (answers[(answers > low) & (answers < high)] - low) / (high - low)
+    values, counts = np.unique(inside, return_counts=True)
+    candidates = [int(high - low)] if high - low in COARSE else []
+    if len(values) >= FEWEST_LEVELS and len(inside) >= FEWEST_ANSWERS:  # else a grid could be chance
+        candidates += COARSE
+    for steps in candidates:
+        on_grid = np.abs(values * steps - np.round(values * steps)) < 0.01
+        if counts[on_grid].sum() >= ON_GRID * len(inside):
+            return steps
+    return None
 
 
 def _log_mix(first: Value, second: Value, share_of_second: Value) -> Value:

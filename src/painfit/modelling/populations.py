@@ -1,9 +1,9 @@
-"""How people's parameters are distributed. Effects and globals are the unbounded numbers sampled."""
+"""How people's parameters are distributed. Effects and hyperparameters are the unbounded numbers sampled."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,10 @@ from painfit.modelling.parameter import Parameter, Value
 from painfit.modelling.responses import normal_log_density, student_log_density
 
 DEGREES = 4.0  # heavy tails, so that one odd person barely moves the group
-Conditional = tuple[Value, Value, Callable[[Value], Value]]  # a rough centre and SD, and the log density
+ROUGH_SD = 1.2  # of the normal that stands in for such a Student-t
+# The prior of a loading's inverse tanh. Whatever is in the rating's units is expected to go up with the
+# factor, since some people use larger numbers. That also settles the factor's sign.
+LOADING_CENTRE, LOADING_WIDTH = 0.5, 0.6
 
 
 class Sizes(NamedTuple):
@@ -22,13 +25,27 @@ class Sizes(NamedTuple):
     covariates: int
 
 
+class Conditional(NamedTuple):
+    """The prior of one cell's effects: its rough shape, and its log density."""
+
+    centres: Sequence[Value]
+    sds: Sequence[Value]
+    precision: Sequence[Sequence[Value]]  # the lower triangle
+    log_density: Callable[[Sequence[Value]], Value]
+
+
 class Group(NamedTuple):
     """One parameter's distribution over people, on the link scale."""
 
     location: Value
     scale: Value
     slopes: Sequence[Value] = ()
-    correlation: Value = 0.0
+    correlation: Value = 0.0  # between cells, of the part that is the parameter's own
+    loading: Value = 0.0  # its correlation with the common factor
+    own_share: Value = 1.0  # the root of 1 - loading squared
+
+    def mean_at(self, covariates: Sequence[Value]) -> Value:
+        return self.location + sum(b * x for b, x in zip(self.slopes, covariates, strict=False))
 
 
 def softplus(x: Value) -> Value:
@@ -40,22 +57,40 @@ def log_logistic(x: Value) -> Value:
     return -softplus(-x)
 
 
-def _student(centre: Value, scale: Value, degrees: float, effect: Value) -> Value:
-    return student_log_density((effect - centre) / scale, degrees) - np.log(scale)
+def diagonal_precision(sds: Sequence[Value]) -> list[list[Value]]:
+    return [[*[0.0] * row, 1 / sd**2] for row, sd in enumerate(sds)]
+
+
+def next_deviate(earlier: Sequence[Value], r: Value) -> tuple[Value, Value]:
+    """The centre and scale of the next component of a multivariate t with equal correlations `r`.
+
+    It has one more degree of freedom for each earlier one.
+    """
+    if not (n := len(earlier)):
+        return 0.0, 1.0
+    total, pull = sum(earlier), r / (1 + (n - 1) * r)
+    distance = (sum(x * x for x in earlier) - pull * total * total) / (1 - r)
+    return pull * total, np.sqrt((1 - n * r * pull) * (DEGREES + distance) / (DEGREES + n))
 
 
 @dataclass(frozen=True)
 class StudentPopulation:
-    """Each parameter is Student-t over people on its link scale, around a linear function of covariates.
+    """On its link scale, each parameter is a linear function of covariates, plus Student-t deviates.
 
-    With several cells a person's values are multivariate t, with one correlation for each parameter.
-    Without `pooled` nothing is learned from the group: everyone gets the prior for an unknown person.
+    It has a deviate of its own and, with a `common_factor`, a share in one that all of the person's
+    parameters have in common. The factor is then the last effect, and the last deviate. With several cells,
+    each deviate is multivariate t with its own correlation. Without `pooled` nothing is learned from the
+    group: everyone gets the prior for an unknown person.
     """
 
     all_parameters: tuple[Parameter, ...]
     n_cells: int = 1
     n_covariates: int = 0
     pooled: bool = True
+    common_factor: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "common_factor", self.common_factor and len(self.varying) > 1)
 
     @cached_property
     def varying(self) -> tuple[Parameter, ...]:
@@ -66,200 +101,168 @@ class StudentPopulation:
         return tuple(p for p in self.all_parameters if p.fixed is None and p.shared)
 
     @cached_property
-    def roles(self) -> list[tuple[Parameter, str]]:
-        """What each global is."""
+    def roles(self) -> list[tuple[Parameter | None, str]]:
+        """What each hyperparameter is. None stands for the factor."""
         each = ["location", "scale", *["slope"] * self.n_covariates]
         if self.n_cells > 1:
             each.append("correlation")
-        return [(p, role) for p in self.varying for role in each * self.pooled] + [
-            (p, "location") for p in self.shared
-        ]
+        if self.common_factor:
+            each.append("loading")
+        roles: list[tuple[Parameter | None, str]] = []
+        if self.pooled:
+            roles += [(p, role) for p in self.varying for role in each]
+        if self.common_factor and self.n_cells > 1:
+            roles.append((None, "correlation"))
+        return roles + [(p, "location") for p in self.shared]
 
     @property
     def sizes(self) -> Sizes:
-        return Sizes(len(self.roles), self.n_cells, len(self.varying), self.n_covariates)
+        return Sizes(len(self.roles), self.n_cells, len(self.varying) + self.common_factor, self.n_covariates)
 
     @property
     def start(self) -> np.ndarray:
         """Wide groups, so that at first each person is free to find their own best fit."""
         return np.array([float(role == "scale") for _, role in self.roles])
 
-    def log_priors(self, hyperparameters: Sequence[Value]) -> list[Value]:
-        """Locations and slopes are normal, scales half-normal, and correlations uniform."""
+    @property
+    def direct(self) -> list[int]:
+        return [index for index, (p, _) in enumerate(self.roles) if p in self.shared]
+
+    def log_prior(self, hyperparameters: Sequence[Value]) -> Value:
+        """Locations, slopes and loadings are normal, scales half-normal, and correlations uniform."""
         terms = []
         for (_, role), x in zip(self.roles, hyperparameters, strict=True):
             if role == "scale":
                 terms.append(normal_log_density(softplus(x)) + log_logistic(x))
+            elif role == "correlation":
+                terms.append(log_logistic(x) + log_logistic(-x))
             else:
-                terms.append(
-                    log_logistic(x) + log_logistic(-x) if role == "correlation" else normal_log_density(x)
-                )
-        return terms
-
-    @property
-    def direct(self) -> list[int]:
-        return [index for index, (p, _) in enumerate(self.roles) if p.shared]
-
-    def log_prior(self, hyperparameters: Sequence[Value]) -> Value:
-        return sum(self.log_priors(hyperparameters))
+                terms.append(normal_log_density(x))
+        return sum(terms)
 
     def sample_hyperparameters(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """Draws (draw, global) from the prior."""
+        """Draws (draw, hyperparameter) from the prior."""
         draws = rng.standard_normal((count, len(self.roles)))
         for column, (_, role) in zip(draws.T, self.roles, strict=True):
-            if role != "location" and role != "slope":
-                column[:] = np.log(np.expm1(np.abs(column))) if role == "scale" else rng.logistic(size=count)
+            if role == "scale":
+                column[:] = np.log(np.expm1(np.abs(column)))
+            elif role == "correlation":
+                column[:] = rng.logistic(size=count)
         return draws
 
     def groups(self, hyperparameters: Sequence[Value]) -> list[Group]:
-        groups, each = [], 2 + self.n_covariates + (self.n_cells > 1)
-        for index, parameter in enumerate(self.varying):
+        """One for each varying parameter."""
+        groups = []
+        for parameter in self.varying:
             centre, width = parameter.prior
-            spread = width * parameter.spread
+            spread, own = width * parameter.spread, self._of(parameter, hyperparameters)
             if not self.pooled:
                 groups.append(Group(centre, math.hypot(width, spread)))
                 continue
-            location, scale, *rest = hyperparameters[index * each : (index + 1) * each]
-            lowest = -1 / max(self.n_cells - 1, 1)
-            correlation = (
-                lowest + (1 - lowest) * np.exp(log_logistic(rest.pop())) if self.n_cells > 1 else 0.0
+            slopes = [width * slope for slope in own.get("slope", [])]
+            group = Group(
+                centre + width * own["location"][0],
+                spread * softplus(own["scale"][0]),
+                slopes,
+                self._correlation(own),
             )
-            slopes = [width * slope for slope in rest]
-            groups.append(Group(centre + width * location, spread * softplus(scale), slopes, correlation))
+            if self.common_factor:
+                expected = 0.0 if parameter.unit == "none" else LOADING_CENTRE
+                up = np.exp(expected + LOADING_WIDTH * own["loading"][0])
+                group = group._replace(loading=(up - 1 / up) / (up + 1 / up), own_share=2 / (up + 1 / up))
+            groups.append(group)
         return groups
+
+    def deviate_correlations(self, hyperparameters: Sequence[Value]) -> list[Value]:
+        """Between cells, for each deviate."""
+        own = [group.correlation for group in self.groups(hyperparameters)]
+        return [*own, self._correlation(self._of(None, hyperparameters))] if self.common_factor else own
+
+    def parameter_correlations(
+        self, hyperparameters: Sequence[Value], of_deviates: Sequence[Value] | None = None
+    ) -> list[Value]:
+        """Between cells, for each varying parameter on its link scale."""
+        of_deviates = self.deviate_correlations(hyperparameters) if of_deviates is None else of_deviates
+        pairs = zip(self.groups(hyperparameters), of_deviates, strict=False)
+        return [group.own_share**2 * r + group.loading**2 * of_deviates[-1] for group, r in pairs]
 
     def conditional(
         self,
         hyperparameters: Sequence[Value],
         covariates: Sequence[Sequence[Value]],
         earlier: Sequence[Sequence[Value]],
-    ) -> list[Conditional]:
-        n = len(earlier)
-        conditionals: list[Conditional] = []
-        for index, group in enumerate(self.groups(hyperparameters)):
-            means = [
-                group.location + sum(b * x for b, x in zip(group.slopes, row, strict=False))
-                for row in covariates
-            ]
-            centre, scale, r = means[n], group.scale, group.correlation
-            if n:  # a multivariate t with equal correlations, given its first n components
-                residuals = [(cell[index] - mean) / scale for cell, mean in zip(earlier, means, strict=False)]
-                total, pull = sum(residuals), r / (1 + (n - 1) * r)
-                distance = (sum(x * x for x in residuals) - pull * total * total) / (1 - r)
-                centre = centre + scale * pull * total
-                scale = scale * np.sqrt((1 - n * r * pull) * (DEGREES + distance) / (DEGREES + n))
-            conditionals.append((centre, 1.2 * scale, partial(_student, centre, scale, DEGREES + n)))
-        return conditionals
+    ) -> Conditional:
+        here, groups = covariates[len(earlier)], self.groups(hyperparameters)
+        before = [
+            self.deviates_of(hyperparameters, x, cell) for x, cell in zip(covariates, earlier, strict=False)
+        ]
+        laws = [
+            next_deviate([deviates[index] for deviates in before], r)
+            for index, r in enumerate(self.deviate_correlations(hyperparameters))
+        ]
+        units = [group.scale * group.own_share for group in groups]
+        if self.common_factor:
+            units.append(1.0)
+        scales = [unit * scale for unit, (_, scale) in zip(units, laws, strict=True)]
+
+        def log_density(effects: Sequence[Value]) -> Value:
+            deviates = self.deviates_of(hyperparameters, here, effects)
+            return sum(
+                student_log_density((z - centre) / scale, DEGREES + len(earlier))
+                for z, (centre, scale) in zip(deviates, laws, strict=True)
+            ) - sum(np.log(scale) for scale in scales)
+
+        sds = [ROUGH_SD * scale for scale in scales]
+        precision = diagonal_precision(sds)
+        if self.common_factor:
+            for index, group in enumerate(groups):
+                pull = group.scale * group.loading
+                precision[-1][index] = -pull * precision[index][index]
+                precision[-1][-1] += pull**2 * precision[index][index]
+                sds[index] = np.sqrt(sds[index] ** 2 + (pull * sds[-1]) ** 2)
+        centres = self.effects_at(hyperparameters, here, [centre for centre, _ in laws])
+        return Conditional(centres, sds, precision, log_density)
 
     def parameters(self, hyperparameters: Sequence[Value], effects: Sequence[Value]) -> list[Value]:
-        links = {p.name: effect for p, effect in zip(self.varying, effects, strict=True)}
-        for p, x in zip(self.shared, hyperparameters[len(self.roles) - len(self.shared) :], strict=True):
-            links[p.name] = p.prior[0] + p.prior[1] * x
+        links = {p.name: effect for p, effect in zip(self.varying, effects, strict=False)}
+        for p, index in zip(self.shared, self.direct, strict=True):
+            links[p.name] = p.prior[0] + p.prior[1] * hyperparameters[index]
         return [p.from_link(links[p.name]) if p.fixed is None else p.fixed for p in self.all_parameters]
 
     def effects_at(
         self, hyperparameters: Sequence[Value], covariates: Sequence[Value], deviates: Sequence[Value]
     ) -> list[Value]:
-        """The effects of a person who lies these standard deviates from the centre."""
-        return [
-            group.location
-            + sum(b * x for b, x in zip(group.slopes, covariates, strict=False))
-            + group.scale * deviate
-            for group, deviate in zip(self.groups(hyperparameters), deviates, strict=True)
+        """The effects of a person who has these deviates."""
+        factor = deviates[-1] if self.common_factor else 0.0
+        effects = [
+            group.mean_at(covariates) + group.scale * (group.own_share * deviate + group.loading * factor)
+            for group, deviate in zip(self.groups(hyperparameters), deviates, strict=False)
         ]
+        return [*effects, factor + 0 * effects[0]] if self.common_factor else effects  # all of one shape
 
-    def sample_deviates(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-        return rng.standard_t(DEGREES, (len(self.varying), *shape))
-
-
-def _half_normal_of_exp(x: Value) -> Value:
-    """The density of x when exp(x) is half-normal."""
-    return normal_log_density(np.exp(x)) + math.log(2) + x
-
-
-@dataclass(frozen=True)
-class PublishedPopulation:
-    """The priors of Onysk et al. (2024): mu + sigma z, with sigma half Student-t(3, 0, 1).
-
-    For shares, mu and z are normal and an approximate probit link follows. Elsewhere both are half-normal.
-    """
-
-    all_parameters: tuple[Parameter, ...]
-    pooled = True
-
-    @property
-    def varying(self) -> tuple[Parameter, ...]:
-        return self.all_parameters
-
-    @property
-    def sizes(self) -> Sizes:
-        return Sizes(2 * len(self.varying), 1, len(self.varying), 0)
-
-    @property
-    def start(self) -> np.ndarray:
-        """Scales that reach each parameter's typical value; these priors alone would start it near 1."""
-        typical = [
-            1.0 if share else p.from_link(p.prior[0])
-            for share, p in zip(self._shares, self.varying, strict=True)
-        ]
-        return np.ravel([(0.0, np.log(value)) for value in typical])
-
-    def groups(self, hyperparameters: Sequence[Value]) -> list[Group]:
-        triples = zip(self._shares, hyperparameters[::2], hyperparameters[1::2], strict=True)
-        return [Group(mu if is_share else softplus(mu), np.exp(sigma)) for is_share, mu, sigma in triples]
-
-    @property
-    def direct(self) -> list[int]:
-        return [2 * index for index, is_share in enumerate(self._shares) if not is_share]
-
-    def log_prior(self, hyperparameters: Sequence[Value]) -> Value:
-        terms = []
-        for index, group in enumerate(self.groups(hyperparameters)):
-            mu, sigma = hyperparameters[2 * index : 2 * index + 2]
-            terms.append(
-                normal_log_density(group.location) + (0.0 if self._shares[index] else log_logistic(mu))
-            )
-            terms.append(student_log_density(group.scale, 3.0) + sigma)
-        return sum(terms)
-
-    def conditional(
-        self, hyperparameters: Sequence[Value], covariates: Sequence, earlier: Sequence
-    ) -> list[Conditional]:
-        def one(is_share: bool, mu: Value, sigma: Value) -> Conditional:
-            if is_share:
-                return mu, sigma, lambda effect: normal_log_density((effect - mu) / sigma) - np.log(sigma)
-            return np.log(sigma) - 0.4, 0.8, lambda effect: _half_normal_of_exp(effect - np.log(sigma))
-
-        return [
-            one(is_share, *group[:2])
-            for is_share, group in zip(self._shares, self.groups(hyperparameters), strict=True)
-        ]
-
-    def parameters(self, hyperparameters: Sequence[Value], effects: Sequence[Value]) -> list[Value]:
-        return [
-            1 / (1 + np.exp(np.minimum(-0.07056 * x**3 - 1.5976 * x, 200.0)))
-            if is_share
-            else group.location + np.exp(x)
-            for is_share, group, x in zip(self._shares, self.groups(hyperparameters), effects, strict=True)
-        ]
-
-    def effects_at(
-        self, hyperparameters: Sequence[Value], covariates: Sequence[Value], deviates: Sequence[Value]
+    def deviates_of(
+        self, hyperparameters: Sequence[Value], covariates: Sequence[Value], effects: Sequence[Value]
     ) -> list[Value]:
-        return [
-            group.location + group.scale * z if is_share else np.log(group.scale * z)
-            for is_share, group, z in zip(self._shares, self.groups(hyperparameters), deviates, strict=True)
+        """The inverse of `effects_at`."""
+        factor = effects[-1] if self.common_factor else 0.0
+        deviates = [
+            ((effect - group.mean_at(covariates)) / group.scale - group.loading * factor) / group.own_share
+            for group, effect in zip(self.groups(hyperparameters), effects, strict=False)
         ]
+        return [*deviates, factor] if self.common_factor else deviates
 
     def sample_deviates(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-        z = rng.standard_normal((len(self.varying), *shape))
-        return np.stack(
-            [row if is_share else np.abs(row) for is_share, row in zip(self._shares, z, strict=True)]
-        )
+        return rng.standard_t(DEGREES, (self.sizes.effects, *shape))
 
-    @property
-    def _shares(self) -> list[bool]:
-        return [tuple(p.bounds) == (0, 1) for p in self.all_parameters]
+    def _of(self, owner: Parameter | None, hyperparameters: Sequence[Value]) -> dict[str, list[Value]]:
+        own: dict[str, list[Value]] = {}
+        for (parameter, role), x in zip(self.roles, hyperparameters, strict=True):
+            if parameter is owner:
+                own.setdefault(role, []).append(x)
+        return own
 
-
-Population = StudentPopulation | PublishedPopulation
+    def _correlation(self, own: dict[str, list[Value]]) -> Value:
+        if self.n_cells == 1:
+            return 0.0
+        lowest = -1 / (self.n_cells - 1)
+        return lowest + (1 - lowest) * np.exp(log_logistic(own["correlation"][0]))

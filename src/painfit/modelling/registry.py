@@ -16,6 +16,7 @@ DEFAULTS = {
     "learned-cue": (
         learned_cue.NONE,
         learned_cue.FIXED,
+        learned_cue.ONLY,
         learned_cue.RL,
         learned_cue.KF,
         learned_cue.CONFIRMATION,

@@ -100,22 +100,22 @@ class Response:
     description: str
     log_density: Callable[[Value, Any], Value]
     log_tail: Callable[[Value, Value, Any], Value]
-    sample: Callable[[np.random.Generator, tuple, Any], np.ndarray]
+    tail_mean: Callable[[Value, Any], Value]  # the mean beyond z, over the hazard at z
+    widths: Callable[[np.random.Generator, tuple, Any], Value]  # times a normal deviate, each gives a draw
     censored: bool = False
     parameters: tuple[Parameter, ...] = ()
 
-    def log_probability(self, rating: Value, end: Value, mean: Value, log_scale: Value, p: Any) -> Value:
-        """`end` is -1 for a rating at the bottom of the scale, 1 at the top, and otherwise 0."""
-        z = (rating - mean) * np.exp(-log_scale)
-        inside = self.log_density(z, p) - log_scale
-        return np.where(end, self.log_tail(z, end, p), inside) if self.censored else inside
+
+def _student_tail_mean(z: Value, p: Any) -> Value:
+    return (p.tail_degrees + z * z) / (p.tail_degrees - 1)
 
 
-_NORMAL = (normal_log_density, normal_log_tail, lambda rng, shape, p: rng.standard_normal(shape))
+_NORMAL = (normal_log_density, normal_log_tail, lambda z, p: 1.0, lambda rng, shape, p: 1.0)
 _STUDENT = (
     lambda z, p: student_log_density(z, p.tail_degrees),
     lambda z, side, p: student_log_tail(z, side, p.tail_degrees),
-    lambda rng, shape, p: rng.standard_t(p.tail_degrees, shape),
+    _student_tail_mean,
+    lambda rng, shape, p: np.sqrt(p.tail_degrees / rng.chisquare(p.tail_degrees, shape)),
 )
 _ENDS = ", censored at the ends of the scale"
 _HEAVY = "Student-t with estimated degrees of freedom"

@@ -63,7 +63,7 @@ def _kalman(state: Any, stimulus: Value, sensory: Value, stochastic: Value, vola
     )
 
 
-def _kalman_models(name: str, weighted: bool, description: str) -> Model:
+def _kalman_models(name: str, weighted: bool, description: str, controls: dict[str, Model]) -> Model:
     """Scaling all four SDs together changes no prediction, so the data fix only their ratios.
 
     Those ratios map one to one onto the long-run learning rate and expectation weight, which are fitted.
@@ -125,6 +125,7 @@ def _kalman_models(name: str, weighted: bool, description: str) -> Model:
         derived=tuple(ratios),
         description=description,
         citation=ONYSK,
+        controls=controls,
         published=Model(
             name, published, published_step, published_start, description=description, citation=ONYSK
         ),
@@ -158,6 +159,7 @@ RL = Model(
     start_expecting,
     description="learns at a fixed rate; perception follows the stimulus alone",
     citation=ONYSK,
+    controls={"learning": {"learning_rate": 0.0}},
 )
 ERL = Model(
     "eRL",
@@ -166,9 +168,20 @@ ERL = Model(
     start_expecting,
     description="learns at a fixed rate; expectation shapes perception",
     citation=ONYSK,
+    controls={"expectation": RL, "learning": {"learning_rate": 0.0}},
 )
-KF = _kalman_models("KF", False, "learns faster when uncertain; perception follows the stimulus alone")
-EKF = _kalman_models("eKF", True, "learns faster when uncertain; expectation shapes perception")
+KF = _kalman_models(
+    "KF",
+    False,
+    "learns faster when uncertain; perception follows the stimulus alone",
+    {**RL.controls, "uncertainty": RL},
+)
+EKF = _kalman_models(
+    "eKF",
+    True,
+    "learns faster when uncertain; expectation shapes perception",
+    {**ERL.controls, "expectation": KF, "uncertainty": ERL},
+)
 RANDOM = Model("Random", (CONSTANT_RATING,), random_step, description="ignores the stimulus", citation=ONYSK)
 VKF = Model(
     "VKF",
@@ -192,4 +205,5 @@ VKF = Model(
     volatile_start,
     description="learns faster after large changes; expectation shapes perception",
     citation="Piray and Daw (2020)",
+    controls={**ERL.controls, "expectation": {"expectation_weight": 0.0}, "uncertainty": ERL},
 )

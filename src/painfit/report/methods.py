@@ -14,6 +14,16 @@ from painfit.report.words import joined, shown, spoken
 from painfit.studies.fitting.sampling import MAX_DIVERGENT, MAX_RHAT, MIN_ESS
 from painfit.studies.storage.records import FitRecord, Manifest, ParameterRecord
 
+_CARRY_OVER = "Part of each error carried over to later trials as a first-order autoregressive drift"
+_TERMS = {
+    "habituation": "The felt stimulus could habituate or sensitise over a block, along an exponential course "
+    "whose time constant was estimated.",
+    "site-habituation": "A second such course ran over the stimuli at each skin site.",
+    "anchoring": "Each rating could move part of the way toward the previous one.",
+    "carry-over": f"{_CARRY_OVER}, which was integrated out by a Kalman filter.",
+    "carry-over-and-offsets": f"{_CARRY_OVER}, and each block had its own offset; both were integrated out "
+    "by a Kalman filter.",
+}
 _SCALINGS = {
     "model": "Each participant's linear map from the stimulus to the rating scale was estimated within the "
     "model.",
@@ -57,8 +67,15 @@ def models_text(records: Iterable[FitRecord]) -> str:
         text.append(f"The distribution of a rating around the model's value was {response}.")
     if first["confidence"]:
         text.append("Its scale grew by the factor exp((1 − confidence) / confidence scale).")
+    if first["steps"]:
+        text.append(
+            f"As the scale had {first['steps'] + 1} values, each rating had the probability of its step."
+        )
+    text += [sentence for name, sentence in _TERMS.items() if name in first["terms"]]
     if first["expectation_ratings"]:
-        text.append("Expectation ratings were fitted together with the pain ratings, with their own noise.")
+        text.append(
+            "Expectation ratings were fitted together with the pain ratings, with parameters of their own."
+        )
     if first["stimulus_scaling"] in _SCALINGS:
         text.append(_SCALINGS[first["stimulus_scaling"]])
     elif first["stimulus_range"]:
@@ -85,6 +102,8 @@ def population_text(records: Iterable[FitRecord]) -> str:
             "on the group. The group's centre had a normal prior and its scale a half-normal prior, both "
             "stated relative to the rating range."
         ]
+        if first["common_factor"]:
+            text.append("A person's parameters were correlated through one common factor.")
         if not all(record["pooled"] for record in records):
             text.append("Where a fit had too few participants to form a group, each was estimated alone.")
     else:
@@ -97,7 +116,8 @@ def population_text(records: Iterable[FitRecord]) -> str:
     if first["cells"]:
         text.append(
             f"Each participant had their own values in each {joined(first['cells'])}, with one correlation "
-            "between them for each parameter, under a uniform prior."
+            f"between them for each parameter{' and the factor' if first['common_factor'] else ''}, under "
+            "a uniform prior."
         )
     parameters = {p["name"]: p for record in records for p in record["parameters"]}.values()
     if shared := [spoken(p["name"]) for p in parameters if p["shared"] and p["fixed"] is None]:

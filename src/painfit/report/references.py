@@ -8,6 +8,9 @@ REFERENCES = {
     "arXiv:1701.02434",
     "Bland and Altman 2003": "Bland, J. M., & Altman, D. G. (2003). Applying the right statistics: Analyses "
     "of measurement studies. Ultrasound in Obstetrics & Gynecology, 22, 85–93.",
+    "Bürkner et al. 2021": "Bürkner, P.-C., Gabry, J., & Vehtari, A. (2021). Efficient leave-one-out "
+    "cross-validation for Bayesian non-factorized normal and Student-t models. Computational Statistics, 36, "
+    "1243–1261.",
     "Delgado-Sanchez et al. 2024": "Delgado-Sanchez, A., Charalambous, C., Trujillo-Barreto, N. J., Safi, "
     "H., Jones, A., Sivan, M., Talmi, D., & Brown, C. (2024). Test–retest reliability of Bayesian "
     "estimations of the effects of stimulation, prior information and individual traits on pain perception. "

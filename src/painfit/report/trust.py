@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import pandas as pd
+from scipy.special import bdtrc
 
 from painfit.data.trials import counted
 from painfit.report.parts import Bullets, Notice, Part, Section
@@ -12,6 +13,7 @@ from painfit.studies.storage.results import Results
 RARE = 0.05  # a predictive check fails below this p
 MANY_FAILURES = 0.15  # three times what chance allows
 LOW_BFMI = 0.3
+OUTCOMES = {"rating": "", "expectation": " of expectation ratings"}
 STATISTICS = {
     "mean": "mean",
     "sd": "SD",
@@ -20,8 +22,13 @@ STATISTICS = {
 }
 
 
-def trust_section(results: Results, model: str | None = None, more: Sequence[str] = ()) -> Section:
-    """The verdict, then what qualifies it. `model` narrows the prior and predictive checks to one model."""
+def trust_section(
+    results: Results, model: str | None = None, more: Sequence[str] = (), doubts: Sequence[str] = ()
+) -> Section:
+    """The verdict, then what qualifies it. `model` narrows the prior and predictive checks to one model.
+
+    `more` are further points, and `doubts` further reasons for the verdict to be bad.
+    """
     points = [
         *sampler_warnings(results),
         *two_mode_people(results),
@@ -32,7 +39,8 @@ def trust_section(results: Results, model: str | None = None, more: Sequence[str
         *data_notes(results),
     ]
     return Section(
-        "Can the fits be trusted?", [*verdict(results), Bullets(points), *diagnostics_table(results)]
+        "Can the fits be trusted?",
+        [*verdict(results, model, doubts), Bullets(points), *diagnostics_table(results)],
     )
 
 
@@ -61,7 +69,8 @@ def unconverged_notice(results: Results) -> list[Notice]:
     ]
 
 
-def verdict(results: Results) -> list[Notice]:
+def verdict(results: Results, model: str | None = None, doubts: Sequence[str] = ()) -> list[Notice]:
+    """One answer, from convergence, cross-validation and the predictive checks of every outcome."""
     if (fits := results.tables.get("diagnostics")) is None:
         return []
     failed = int((~fits["converged"]).sum())
@@ -81,7 +90,15 @@ def verdict(results: Results) -> list[Notice]:
         f"smallest effective sample size is {smallest:,.0f}, and {fits['divergences'].sum():,} of "
         f"{fits['draws'].sum():,} draws diverged."
     )
-    return [Notice(text, good=not failed)]
+    reasons = list(doubts)
+    if missed := _often_missed(_rows(results, "checks", model)):
+        reasons.append(f"The model often misses {joined(missed)}, so its intervals may be too narrow.")
+    if _high_k(results, "high_pareto_k"):
+        reasons.append("Cross-validation is unreliable.")
+    if not (failed or reasons):
+        checked = " The model reproduces people's ratings." if len(_rows(results, "checks", model)) else ""
+        return [Notice(f"Yes. {text}{checked}", good=True)]
+    return [Notice(" ".join(["No." if failed else "Only with care.", *reasons, text]))]
 
 
 def diagnostics_table(results: Results) -> list[Part]:
@@ -171,43 +188,49 @@ def prior_sensitivity(results: Results, model: str | None = None) -> list[str]:
 
 
 def pareto_k(results: Results) -> list[str]:
-    tables = [results.tables[n] for n in ("comparison", "comparison_new_participant") if n in results.tables]
-    if not tables:
+    if "comparison" not in results.tables:
         return []
-    left, refitted = (sum(int(rows[name].sum()) for rows in tables) for name in ("high_pareto_k", "refitted"))
+    left, refitted = _high_k(results, "high_pareto_k"), _high_k(results, "refitted")
     if left:
         return [
-            f"Cross-validation is unreliable: Pareto k is above 0.7 in {counted(left, 'case')}, summed over "
+            f"Cross-validation is unreliable: Pareto k is too high in {counted(left, 'case')}, summed over "
             "the fits, and these were not repaired."
         ]
     if refitted:
         return [
-            "Cross-validation: its fast approximation failed (Pareto k above 0.7) in "
+            "Cross-validation: its fast approximation failed (a high Pareto k) in "
             f"{counted(refitted, 'case')}, summed over the fits. Each was repaired by refitting, so none is "
             "left."
         ]
-    return ["Cross-validation: every Pareto k is at most 0.7, so its fast approximation holds."]
+    return ["Cross-validation: no Pareto k is high, so its fast approximation holds."]
+
+
+def _high_k(results: Results, column: str) -> int:
+    tables = [results.tables[n] for n in ("comparison", "comparison_new_participant") if n in results.tables]
+    return sum(int(rows[column].sum()) for rows in tables)
 
 
 def predictive_failures(results: Results, model: str | None = None) -> list[str]:
     if (checks := _rows(results, "checks", model)).empty:
         return []
     failed = checks["p"] < RARE
-    shares = failed.groupby(checks["statistic"], sort=False).mean()
-    text = (
+    return [
         f"Predictive checks{f' ({model})' if model else ''}: {failed.sum():,} of {len(failed):,} summaries "
         f"of a person's ratings ({failed.mean():.0%}) lie outside what the model simulates; up to {RARE:.0%} "
         "would by chance."
-    )
-    if missed := [f"the {STATISTICS[name]} ({x:.0%})" for name, x in shares.items() if x > MANY_FAILURES]:
-        text += f" The model often misses {joined(missed)}."
-    too_smooth = checks[failed & (checks["statistic"] == "autocorrelation")].eval("observed > predicted")
-    if shares["autocorrelation"] > MANY_FAILURES and too_smooth.mean() > 0.5:
-        text += (
-            " People's ratings carry over from trial to trial more than the model allows, so intervals for "
-            "individuals are probably too narrow."
-        )
-    return [text]
+    ]
+
+
+def _often_missed(checks: pd.DataFrame) -> list[str]:
+    """The statistics that fail for many people, and for more than chance would explain."""
+    if checks.empty:
+        return []
+    failed = (checks["p"] < RARE).groupby([checks["outcome"], checks["statistic"]], sort=False)
+    return [
+        f"the {STATISTICS[statistic]}{OUTCOMES[outcome]} ({count / size:.0%} of people)"
+        for (outcome, statistic), count, size in failed.agg(["sum", "size"]).itertuples()
+        if count > MANY_FAILURES * size and bdtrc(count - 1, size, RARE) < RARE / len(STATISTICS)
+    ]
 
 
 def data_notes(results: Results) -> list[str]:

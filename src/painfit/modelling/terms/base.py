@@ -41,7 +41,8 @@ class AnswerTerm(Term):
     outcomes: tuple[str, ...] | None = None  # the only ones that it applies to
 
     def adjust(self, forecast: Forecast, p: Any, trial: Any, memory: Any) -> Forecast:
-        raise NotImplementedError
+        return forecast
 
-    def remember(self, answer: Answer, p: Any, memory: Any) -> Memory:
+    def remember(self, answer: Answer, surprise: Value, p: Any, memory: Any) -> Memory:
+        """The memory after an answer. See `Rating.surprise`."""
         return {}

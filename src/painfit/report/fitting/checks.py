@@ -11,7 +11,7 @@ from painfit.report.drawing import diagonal, dots, label, mark, panels, segments
 from painfit.report.fitting.view import View
 from painfit.report.parts import Heading, Part, Picture, Section
 from painfit.report.style import BLUE, INK, PALE, RED
-from painfit.report.trust import RARE, STATISTICS
+from painfit.report.trust import OUTCOMES, RARE, STATISTICS
 
 MOST_DOTS = 1000
 _TITLES = {
@@ -26,18 +26,18 @@ def checks_section(view: View) -> Section:
     parts: list[Part] = [*view.caution(view.model), *_agreement(view)]
     if len(checks := view.table("checks", view.model)):
         unit = "person in one condition" if "condition" in checks else "person"
-        parts += [
-            Heading("Posterior predictive checks"),
-            Picture(
-                "posterior_checks",
-                f"Four summaries of the ratings (r is a correlation). Each dot is one {unit}: what they did, "
-                f"against what the fitted {view.model} simulates for them, with its 95% interval. A good "
-                "model scatters dots evenly about the dashed line.",
-                partial(_posterior, _some(checks)),
-            ),
-        ]
+        parts.append(Heading("Posterior predictive checks"))
+        for outcome, own in checks.groupby("outcome", sort=False):
+            caption = (
+                f"Four summaries{OUTCOMES[str(outcome)] or ' of the ratings'} (r is a correlation). "
+                f"Each dot is one {unit}: what they did, against what the fitted {view.model} simulates for "
+                "them, with its 95% interval. A good model scatters dots evenly about the dashed line."
+            )
+            name = "posterior_checks" if outcome == "rating" else f"posterior_checks_{outcome}"
+            parts.append(Picture(name, caption, partial(_posterior, _some(own))))
         if view.has("prior_checks"):
-            priors = view.table("prior_checks", view.model).groupby("statistic").mean(numeric_only=True)
+            priors = view.table("prior_checks", view.model).query("outcome == 'rating'")
+            priors = priors.groupby("statistic").mean(numeric_only=True)
             inside = priors["share_inside"]
             parts += [
                 Heading("Prior predictive checks"),
@@ -46,7 +46,7 @@ def checks_section(view: View) -> Section:
                     "What the priors allow before any rating is seen, beside what people did. The band "
                     f"should hold nearly every dot. The worst cover is of the {STATISTICS[inside.idxmin()]}, "
                     f"where {inside.min():.0%} of people are inside their own prior range.",
-                    partial(_prior, _some(checks), priors),
+                    partial(_prior, _some(checks.query("outcome == 'rating'")), priors),
                 ),
             ]
     return Section("Does the model reproduce the ratings?", parts)

@@ -25,7 +25,7 @@ _HEADINGS = {
     "stacking_weight": "Stacking weight",
     "protected_exceedance": "Protected exceedance",
     "mean_log_likelihood": "Log-likelihood per trial",
-    "high_pareto_k": "Pareto k over 0.7",
+    "high_pareto_k": "High Pareto k",
 }
 
 
@@ -148,7 +148,10 @@ def _shares(view: View) -> dict[str, pd.DataFrame]:
 
 
 def _shares_caption(shares: dict[str, pd.DataFrame]) -> str:
-    caption = "A stacking weight is a model's share in the blend of models that predicts best."
+    caption = (
+        "A stacking weight is a model's share in the blend of models that predicts best. Models that differ "
+        "only by Monte Carlo error share theirs."
+    )
     if len(shares) > 1:
         caption += (
             " The protected exceedance probability is the chance that more people follow this model than any "

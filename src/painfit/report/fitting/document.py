@@ -3,6 +3,7 @@
 from painfit.data.trials import counted
 from painfit.report.fitting import cue, refits, sequence
 from painfit.report.fitting.checks import checks_section
+from painfit.report.fitting.claims import doubtful_claims
 from painfit.report.fitting.comparison import comparison_section
 from painfit.report.fitting.findings import findings_section
 from painfit.report.fitting.methods import methods_section
@@ -56,13 +57,14 @@ def document(results: Results) -> Document:
 
 
 def _trust(view: View) -> Section:
-    more = [
+    doubts = doubtful_claims(view) + [
         f"The further fit behind {name}.csv did not converge."
         for name in ("published_phenotypes", "low_spread")
         if view.has(name) and not view.table(name)["converged"].all()
     ]
+    more = []
     if not (view.pooled or view.published):
         more.append(
             "Where a fit has under three people there is no group to learn from, so each stands alone."
         )
-    return trust_section(view.results, view.model, more)
+    return trust_section(view.results, view.model, more, doubts)

@@ -7,19 +7,17 @@ import pandas as pd
 
 from painfit.analysis.comparison import CLEAR_SIGMAS
 from painfit.data.trials import counted
+from painfit.modelling.terms import REMOVABLE
+from painfit.report.fitting.claims import claim_parts, unsupported_note
 from painfit.report.fitting.parameters import excludes_zero, named_effects
 from painfit.report.fitting.view import View
 from painfit.report.fitting.weights import varying_weight_note
 from painfit.report.parts import Bullets, Heading, Notice, Part, Section
 from painfit.report.trust import unconverged_notice
 from painfit.report.words import estimates, joined, sentence, shown, spoken
+from painfit.studies.storage.records import habits
 
 MOST_STATEMENTS = 6
-# What it means for a model to have one of these parameters.
-_MECHANISMS = {
-    "expectation shapes perception": {"expectation_weight", "sensory_noise"},
-    "each person leans toward a rating of their own, whatever the stimulus and cue": {"trait_mean"},
-}
 _FLAWS = {
     "sequence": [
         "Its cross-validation leaves out a whole person but keeps that person's parameters. Nearly every "
@@ -51,7 +49,11 @@ def findings_section(view: View) -> Section:
                 "literature. To draw conclusions, run again without --method published."
             )
         )
+    else:
+        parts += [Heading("What the data support"), *claim_parts(view)]
     parts += [Heading("Which model"), *_which_model(view), Heading("The main parameters"), *_parameters(view)]
+    if not view.published:
+        parts += [*unsupported_note(view), *_habits(view)]
     if differences := [*_effects(view), *_level_differences(view)]:
         parts += [Heading("Differences"), Bullets(differences)]
     if view.published:
@@ -60,10 +62,10 @@ def findings_section(view: View) -> Section:
 
 
 def _which_model(view: View) -> list[Part]:
-    about = f" ({view.record['description']})" if view.record["description"] else ""
+    about = f" (it assumes: {view.record['description']})" if view.record["description"] else ""
     if len(view.models) == 1:
         return [
-            f"Only {view.model}{about} was fitted, so this run cannot say whether another model is better."
+            f"Only {view.model}{about} was fitted, so this run cannot say whether another kind is better."
         ]
     if not view.has("comparison"):
         return [f"The models were not compared. This report shows the fullest one, {view.model}{about}."]
@@ -77,7 +79,6 @@ def _which_model(view: View) -> list[Part]:
             f"{view.model}{about}."
         ]
     statements = _grouped(view, ranking, _ranking)
-    statements += _mechanisms(view, ranking)
     if view.has("comparison_new_participant"):
         statements += _new_people(view)
     several = ranking.loc[ranking["preferred"], "model"].nunique() > 1
@@ -116,21 +117,6 @@ def _ranking(rows: pd.DataFrame) -> str:
     if near:
         text += f". Its lead over {joined(near)} is under two standard errors, so another study might differ"
     return f"{text}."
-
-
-def _mechanisms(view: View, ranking: pd.DataFrame) -> list[str]:
-    """What the leading models share, and the others lack."""
-    leading = set(ranking.loc[_close(ranking), "model"])
-    parameters = {model: {p["name"] for p in record["parameters"]} for model, record in view.models.items()}
-    statements = []
-    for meaning, marks in _MECHANISMS.items():
-        lacking = [model for model, names in parameters.items() if not names & marks]
-        if lacking and not leading & set(lacking):
-            statements.append(
-                f"In every leading model, {meaning}. Models without that ({joined(lacking)}) predict clearly "
-                "worse."
-            )
-    return statements
 
 
 def _new_people(view: View) -> list[str]:
@@ -175,6 +161,17 @@ def _parameters(view: View) -> list[Part]:
     else:
         lead = "People were estimated one by one. These are the median and range of their estimates:"
     return [lead, Bullets(statements), *filter(None, [varying_weight_note(view.record).strip()])]
+
+
+def _habits(view: View) -> list[str]:
+    """The main quantity of each removable term, which has the term's own name."""
+    if len(view.levels) > 1 or not view.has("group"):
+        return []
+    group = view.table("group", view.model).query("statistic in ('median', 'shared')")
+    main = {term.parameters[0].name for own in REMOVABLE.values() for term in own} & set(habits(view.record))
+    rows = group[group["parameter"].isin(main)]
+    found = rows["parameter"].map(spoken) + " " + estimates(rows)
+    return [f"All of this allows for the typical person's {joined(found)}."] if len(rows) else []
 
 
 def _effects(view: View) -> list[str]:

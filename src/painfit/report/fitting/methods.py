@@ -32,7 +32,7 @@ def methods_section(view: View) -> Section:
 
 
 def _comparison(view: View) -> str:
-    if not view.has("comparison") or len(view.models) == 1:
+    if not view.has("comparison") or (len(view.models) == 1 and not view.has("claims")):
         return ""
     loo = "cross-validation with Pareto-smoothed importance sampling (Vehtari et al. 2017)"
     tie = f"Models whose expected log predictive density was within {TIE_ELPD:g} of the best counted as tied"
@@ -43,9 +43,17 @@ def _comparison(view: View) -> str:
     clustered = " Standard errors of differences were clustered by participant." if view.n_people > 1 else ""
     text = (
         f"Models were compared by leave-one-trial-out {loo}, refitting without any trial whose Pareto k was "
-        f"above 0.7.{clustered} {tie}, and of those the one with the fewest individual parameters was "
+        "too high. A left-out rating was forecast from the earlier ones, and integrated out of the later "
+        f"ones (Bürkner et al. 2021).{clustered} {tie}, and of those the one with the fewest individual "
+        "parameters was "
         "preferred. Stacking weights follow Yao et al. (2018)."
     )
+    if view.has("claims"):
+        text += (
+            " Each mechanism was tested against a control model that lacked only that mechanism, and counted "
+            f"as supported if it gained over {TIE_ELPD:g} and over two standard errors (more in small "
+            "samples, by Student's t)."
+        )
     if view.has("comparison_new_participant"):
         text += (
             " To judge the prediction of new people we also left out whole participants, integrating over "

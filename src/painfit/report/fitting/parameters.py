@@ -17,7 +17,7 @@ from painfit.report.parts import Heading, Part, Picture, Section, Table
 from painfit.report.style import GREY, INK, PALE, RED
 from painfit.report.words import estimates, sentence, shown, spoken, table
 
-MOST_PANELS, MOST_CONTRASTS = 16, 12
+MOST_PANELS, MOST_CONTRASTS = 24, 12
 
 
 def parameter_section(view: View) -> Section:

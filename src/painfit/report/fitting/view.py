@@ -13,7 +13,7 @@ from painfit.report.parts import Notice, Part
 from painfit.report.sources import source_weights
 from painfit.report.words import columns_before, sentence
 from painfit.studies.fitting.effects import as_text
-from painfit.studies.storage.records import Quantity, quantities
+from painfit.studies.storage.records import Quantity, habits, quantities
 from painfit.studies.storage.results import Results
 from painfit.tasks import TASKS
 
@@ -110,7 +110,8 @@ class View:
     @property
     def main_parameters(self) -> list[str]:
         """Those that say how a person perceives and learns, rather than how they use the scale."""
-        names = [name for name in self.quantities if name.partition("[")[0] not in _SUPPORTING]
+        supporting = _SUPPORTING | set(habits(self.record))
+        names = [name for name in self.quantities if name.partition("[")[0] not in supporting]
         if self.record["factorised"]:  # the paper's phenotypes
             return [p["name"] for p in self.record["parameters"] if p["name"] in names]
         if weights := list(source_weights(self.record).values()):  # they say what the variances do

@@ -7,7 +7,7 @@ from painfit.report.drawing import label
 from painfit.report.sources import source_weights
 from painfit.report.words import joined, sentence, shown, spoken
 from painfit.studies.scoring.change import MEASUREMENT
-from painfit.studies.storage.records import FitRecord, quantities, shares
+from painfit.studies.storage.records import FitRecord, habits, quantities, shares
 
 Row = Mapping[str, Any]
 
@@ -32,6 +32,10 @@ PLAIN = {
     "stimulus_level": "their rating of an average stimulus",
     "stimulus_gain": "how steeply ratings rise with the stimulus",
     "response_noise": "how much their ratings scatter",
+    "habituation": "how much stronger the first stimuli feel",
+    "anchoring": "how much they stick to their last answer",
+    "carry_over": "how much of their scatter lasts",
+    "carry_over_persistence": "how long that lasts",
     "confidence_scale": "how little doubt adds to the scatter",
 }
 MISSES = {
@@ -53,11 +57,15 @@ def meaning(parameter: str, record: FitRecord) -> str:
 
 
 def in_reading_order(parameters: Sequence[str], record: FitRecord) -> list[str]:
-    """Weights and rates first. Variances and unbounded quantities, which are the hardest to read, last."""
-    known, first = quantities(record), shares(record)
+    """Weights and rates first. Variances and unbounded quantities, which are hard to read, are late."""
+    known, first, last = quantities(record), shares(record), habits(record)
     return sorted(
         parameters,
-        key=lambda p: (p not in first, known[p]["unit"] == "squared points" or known[p]["bounds"] is None),
+        key=lambda p: (
+            p in last,
+            p not in first,
+            known[p]["unit"] == "squared points" or known[p]["bounds"] is None,
+        ),
     )
 
 

@@ -52,21 +52,28 @@ def _statistics(ratings: np.ndarray, stimulus: np.ndarray) -> dict[str, np.ndarr
 
 
 def predictive_checks(problem: Problem, parameters: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
-    """Each person's statistics in each condition, beside those of ratings simulated from these parameters."""
+    """Each person's statistics in each condition, beside those of answers simulated from these parameters."""
     table = problem.scaled.trials.table
-    parts = np.array_split(parameters, 4)
-    ratings = np.vstack([table["rating"], *(draw_ratings(problem, part, rng)["rating"] for part in parts)])
+    parts = [draw_ratings(problem, part, rng) for part in np.array_split(parameters, 4)]
+    checks = [
+        _checked(table, np.vstack([table[name], *(part[name] for part in parts)]), name) for name in parts[0]
+    ]
+    return pd.concat([rows for rows in checks if len(rows)] or checks[:1], ignore_index=True)
+
+
+def _checked(table: pd.DataFrame, ratings: np.ndarray, outcome: str) -> pd.DataFrame:
+    """`ratings` are the observed answers, and then the simulated ones."""
     keys = [name for name in ("participant", "condition") if name in table]
     stimulus, labels, values = table["stimulus"].to_numpy(), [], []
     for key, rows in table.groupby(keys, sort=False).indices.items():
         if len(rows := rows[np.isfinite(ratings[0, rows])]) >= 3:
             for name, value in _statistics(ratings[:, rows], stimulus[rows]).items():
-                labels.append((*(key if isinstance(key, tuple) else [key]), name))
+                labels.append((*(key if isinstance(key, tuple) else [key]), outcome, name))
                 values.append(value)
     observed, simulated = np.hsplit(np.reshape(values, (-1, len(ratings))), [1])
     below = (simulated < observed).mean(axis=1) + (simulated == observed).mean(axis=1) / 2
     low, high = hdi(simulated)
-    return pd.DataFrame(labels, columns=[*keys, "statistic"]).assign(
+    return pd.DataFrame(labels, columns=[*keys, "outcome", "statistic"]).assign(
         observed=observed[:, 0],
         predicted=simulated.mean(axis=1),
         hdi_low=low,
@@ -87,7 +94,7 @@ def prior_checks(problem: Problem, rng: np.random.Generator) -> pd.DataFrame:
     checks = predictive_checks(problem, estimates.parameter_values(population, hyperparameters, effects), rng)
     checks["share_inside"] = checks["observed"].between(checks["hdi_low"], checks["hdi_high"])
     columns = ["observed", "predicted", "hdi_low", "hdi_high", "share_inside"]
-    return checks.groupby("statistic", sort=False, as_index=False)[columns].mean()
+    return checks.groupby(["outcome", "statistic"], sort=False, as_index=False)[columns].mean()
 
 
 def _contraction(posterior: np.ndarray, prior: np.ndarray) -> np.ndarray:
@@ -133,7 +140,9 @@ def with_prior_sensitivity(fit: Fit, rng: np.random.Generator) -> dict[str, pd.D
 def mode_table(fit: Fit) -> pd.DataFrame:
     """The people whose ratings have two distinct explanations, each by the parameter that shows it best."""
     problem, rows = fit.problem, []
-    effects = fit.draws.effects.reshape(-1, *fit.draws.effects.shape[2:])
+    effects = fit.draws.effects.reshape(-1, *fit.draws.effects.shape[2:])[
+        ..., : len(problem.population.varying)
+    ]
     for person, cell in zip(*np.nonzero(problem.design.present), strict=True):
         splits, depths = two_modes(effects[:, person, cell].T)
         if depths.max() > 0:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from painfit.analysis.comparison import compare, stacking_weights
+from painfit.analysis.comparison import compare, pooled_twins, stacking_weights
 from painfit.studies.fitting import cross_validation
 from painfit.studies.fitting.cross_validation import Prediction
 from painfit.studies.fitting.sampling import Fit
@@ -22,6 +22,8 @@ class Evidence:
     main: Prediction
     new_person: Prediction | None
     clustered: bool
+    typical: dict[str, float]  # the median person's values
+    max_rhat: float
 
 
 def gather_evidence(fit: Fit, published: bool, rng: np.random.Generator, new_people: bool = True) -> Evidence:
@@ -29,10 +31,12 @@ def gather_evidence(fit: Fit, published: bool, rng: np.random.Generator, new_peo
     if published and not problem.observer.factorised and len(problem.design.people) > 1:
         main = cross_validation.published_participant_loo(fit)
     else:
-        main = cross_validation.leave_one_trial_out(fit, repair=not published)
+        main = cross_validation.leave_one_trial_out(fit, rng, repair=not published)
     wanted = new_people and not published and problem.population.pooled
     new_person = cross_validation.leave_one_person_out(fit, rng) if wanted else None
-    return Evidence(problem.design.people, len(problem.population.varying), main, new_person, not published)
+    people = fit.tables["participants"].groupby("parameter")["mean"].median().to_dict()
+    size, rhat = len(problem.population.varying), fit.diagnostics["max_rhat"]
+    return Evidence(problem.design.people, size, main, new_person, not published, people, rhat)
 
 
 def rank_models(evidence: Mapping[str, Evidence], kind: str = "main") -> pd.DataFrame:
@@ -68,10 +72,17 @@ def comparison_tables(evidence: Mapping[str, Evidence]) -> dict[str, pd.DataFram
     for name, kind in (("comparison", "main"), ("comparison_new_participant", "new_person")):
         if getattr(first, kind):
             table = rank_models(evidence, kind)
-            pointwise = np.column_stack([getattr(evidence[model], kind).elpd for model in table["model"]])
-            tables[name] = table.assign(stacking_weight=stacking_weights(pointwise))
+            ranked = [getattr(evidence[model], kind) for model in table["model"]]
+            # Twins count as one model, and then share its weight.
+            pointwise, sets = pooled_twins(
+                np.column_stack([p.elpd for p in ranked]),
+                np.column_stack([p.monte_carlo_error for p in ranked]),
+            )
+            tables[name] = table.assign(
+                stacking_weight=(stacking_weights(pointwise) / np.bincount(sets))[sets]
+            )
             if kind == "new_person" and len(evidence) > 1:
-                selection = vars(random_effects_selection(pointwise))
+                selection = vars(random_effects_selection(pointwise[:, sets]))
                 tables[name] = tables[name].assign(
                     **{k: v for k, v in selection.items() if k != "attribution"}
                 )

@@ -5,18 +5,21 @@ Both use Pareto-smoothed importance sampling (Vehtari et al. 2017), and refit wh
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from painfit.analysis.psis import HIGH_PARETO_K, bridge, loo
+from painfit.analysis.psis import bridge, loo, pareto_k_limit, split_error
+from painfit.engine.cohort import Cohort
 from painfit.engine.integration import log_marginals
 from painfit.engine.lanes import LANES
 from painfit.engine.sampler import Draws, proposal
 from painfit.modelling.outcomes import Answer
 from painfit.studies.fitting.estimates import parameter_values
+from painfit.studies.fitting.hindsight import hindsight_of_each, hindsight_of_some
 from painfit.studies.fitting.sampling import Fit
 
-TRIAL_DRAWS, GROUP_DRAWS = 4000, 1000
+TRIAL_DRAWS, GROUP_DRAWS, HINDSIGHT_DRAWS = 4000, 1000, 400
 TRIAL_REFIT_DRAWS, GROUP_REFIT_DRAWS = 240, 800
 TRIALS_AT_ONCE, DRAWS_AT_ONCE = 5200, 100  # which bound the memory, and keep a transpose in the cache
 SAMPLES_PER_DRAW = 16  # of a person's effects, for each draw of the group
@@ -27,31 +30,60 @@ class Prediction:
     """One value for each left-out trial or person."""
 
     elpd: np.ndarray
-    pareto_k: np.ndarray
+    monte_carlo_error: np.ndarray  # signed, and only right on average
+    high_k: np.ndarray  # whether Pareto k is above its limit
     person: np.ndarray
-    refitted: np.ndarray
+    repaired: bool  # by refitting, where k is high
+
+    @property
+    def refitted(self) -> np.ndarray:
+        return self.high_k & self.repaired
 
     @property
     def unreliable(self) -> int:
-        return int(np.sum((self.pareto_k > HIGH_PARETO_K) & ~self.refitted))
+        return int(np.sum(self.high_k & ~self.refitted))
 
 
-def leave_one_trial_out(fit: Fit, repair: bool = True) -> Prediction:
-    """For each trial with a rating, in the cohort's order. Valid because beliefs never depend on ratings."""
-    cohort = fit.problem.cohort
+class _Estimate(NamedTuple):
+    elpd: np.ndarray
+    error: np.ndarray
+    high_k: np.ndarray
+
+
+def _estimate(log_likelihood: np.ndarray) -> _Estimate:
+    """From values shaped (observation, draw)."""
+    elpd, pareto_k = loo(log_likelihood)
+    return _Estimate(elpd, split_error(log_likelihood), pareto_k > pareto_k_limit(log_likelihood.shape[1]))
+
+
+def leave_one_trial_out(fit: Fit, rng: np.random.Generator, repair: bool = True) -> Prediction:
+    """Each answered trial, forecast from the earlier ones with parameters learned from all the others."""
+    cohort, remembers = fit.problem.cohort, fit.problem.observer.remembers_answers
     counted = np.flatnonzero(cohort.counted)
-    parts = [loo(values) for values, _ in _log_likelihoods(fit)]
-    elpd, pareto_k = map(np.concatenate, zip(*parts, strict=True))
-    waiting = np.flatnonzero(pareto_k > HIGH_PARETO_K) if repair else np.empty(0, dtype=int)
-    refitted = np.isin(np.arange(len(elpd)), waiting)
+    parts = [_estimate(values) for values, _ in _log_likelihoods(fit)]
+    elpd, error, high_k = map(np.concatenate, zip(*parts, strict=True))
+    with_factor, without_factor = np.ones((2, len(counted)))
+    if remembers:
+        halves = _hindsight_in_halves(fit, rng)
+        (with_factor, without_factor), (first, second) = halves.mean(axis=0), halves[:, 0] / halves[:, 1]
+        error += np.log(first / second) / 2
+    waiting = np.flatnonzero(high_k & repair)
     while len(waiting):
         # One refit serves one trial of each person: people touch each other only through the group.
         batch = waiting[np.unique(cohort.person[counted[waiting]], return_index=True)[1]]
         trials = counted[batch]
-        both = fit.draws, _refit_without(fit, trials, TRIAL_REFIT_DRAWS)
-        elpd[batch] = bridge(*(_trial_log_likelihoods(fit, draws, trials) for draws in both))
+        people, refit = cohort.person[trials], _refit_without(fit, trials, TRIAL_REFIT_DRAWS)
+        theirs, rows = cohort.take(people)
+        left_out, both = (
+            np.isin(rows, trials),
+            [_parameters(fit, x, GROUP_DRAWS, people) for x in (fit.draws, refit)],
+        )
+        elpd[batch] = bridge(*(theirs.record(x, ("log_likelihood",))[:, 0, left_out].T for x in both))
+        if remembers:
+            without_factor[batch] = hindsight_of_some(theirs, both[1], left_out, rng)
         waiting = np.setdiff1d(waiting, batch)
-    return Prediction(elpd + unit_shift(fit)[counted], pareto_k, cohort.person[counted], refitted)
+    elpd += unit_shift(fit)[counted] + np.log(with_factor / without_factor)
+    return Prediction(elpd, error, high_k, cohort.person[counted], repair)
 
 
 def published_participant_loo(fit: Fit) -> Prediction:
@@ -60,7 +92,7 @@ def published_participant_loo(fit: Fit) -> Prediction:
         np.add.reduceat(values, np.unique(person, return_index=True)[1])
         for values, person in _log_likelihoods(fit)
     ]
-    return _by_person(fit, *loo(np.concatenate(sums)), repaired=False)
+    return _by_person(fit, _estimate(np.concatenate(sums)), repaired=False)
 
 
 def leave_one_person_out(fit: Fit, rng: np.random.Generator) -> Prediction:
@@ -70,28 +102,40 @@ def leave_one_person_out(fit: Fit, rng: np.random.Generator) -> Prediction:
     mixture = proposal(posterior.standardise(hyperparameters, effects))
     samples = SAMPLES_PER_DRAW * posterior.shape[1] ** 2
     marginals, errors = log_marginals(posterior, mixture, hyperparameters, samples, rng)
-    elpd, pareto_k = loo(np.ascontiguousarray(marginals.T))
-    elpd += np.log1p(errors.mean(axis=0))  # the reciprocal of a noisy estimate is too large by this factor
-    for person in np.flatnonzero(pareto_k > HIGH_PARETO_K):
+    estimate = _estimate(np.ascontiguousarray(marginals.T))
+    elpd = estimate.elpd + np.log1p(
+        errors.mean(axis=0)
+    )  # the reciprocal of a noisy estimate is too large by this
+    for person in np.flatnonzero(estimate.high_k):
         refit = _refit_without(fit, np.flatnonzero(cohort.person == person), GROUP_REFIT_DRAWS)
         alone, others = np.array([person]), refit.pooled(GROUP_REFIT_DRAWS)[0]
         marginal = log_marginals(posterior.take(alone), mixture.take(alone), others, samples, rng)[0]
         elpd[person] = np.logaddexp.reduce(marginal[:, 0]) - np.log(len(marginal))
-    return _by_person(fit, elpd, pareto_k, repaired=True)
+    return _by_person(fit, estimate._replace(elpd=elpd), repaired=True)
 
 
-def _by_person(fit: Fit, elpd: np.ndarray, pareto_k: np.ndarray, repaired: bool) -> Prediction:
-    shift = np.bincount(fit.problem.cohort.person, unit_shift(fit))
-    return Prediction(elpd + shift, pareto_k, np.arange(len(elpd)), (pareto_k > HIGH_PARETO_K) & repaired)
+def _by_person(fit: Fit, estimate: _Estimate, repaired: bool) -> Prediction:
+    elpd = estimate.elpd + np.bincount(fit.problem.cohort.person, unit_shift(fit))
+    return Prediction(elpd, estimate.error, estimate.high_k, np.arange(len(elpd)), repaired)
 
 
-def _log_likelihoods(fit: Fit) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """(rated trial, draw) and each trial's person, for a few people at a time."""
-    cohort, (hyperparameters, effects) = fit.problem.cohort, fit.draws.pooled(TRIAL_DRAWS)
+def _batches(cohort: Cohort) -> Iterator[tuple[np.ndarray, Cohort]]:
+    """A few people at a time, and their cohort."""
     size = int(np.clip(TRIALS_AT_ONCE * cohort.n_people // len(cohort.person), 1, LANES))
     for start in range(0, cohort.n_people, size):
         people = np.arange(start, min(start + size, cohort.n_people))
-        theirs = cohort.take(people)[0]
+        yield people, cohort.take(people)[0]
+
+
+def _parameters(fit: Fit, draws: Draws, at_most: int, people: np.ndarray) -> np.ndarray:
+    hyperparameters, effects = draws.pooled(at_most)
+    return parameter_values(fit.problem.population, hyperparameters, effects[:, people])
+
+
+def _log_likelihoods(fit: Fit) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """(answered trial, draw) and each trial's person, for a few people at a time."""
+    hyperparameters, effects = fit.draws.pooled(TRIAL_DRAWS)
+    for people, theirs in _batches(fit.problem.cohort):
         counted = theirs.counted
         values = np.empty((counted.sum(), len(hyperparameters)))
         for first in range(0, len(hyperparameters), DRAWS_AT_ONCE):
@@ -103,29 +147,31 @@ def _log_likelihoods(fit: Fit) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield values, theirs.person[counted]
 
 
-def _trial_log_likelihoods(fit: Fit, draws: Draws, trials: np.ndarray) -> np.ndarray:
-    """(trial, draw), for one trial each of some people."""
-    people, (hyperparameters, effects) = fit.problem.cohort.person[trials], draws.pooled(GROUP_DRAWS)
-    theirs, rows = fit.problem.cohort.take(people)
-    parameters = parameter_values(fit.problem.population, hyperparameters, effects[:, people])
-    return theirs.record(parameters, ("log_likelihood",))[:, 0, np.isin(rows, trials)].T
+def _hindsight_in_halves(fit: Fit, rng: np.random.Generator) -> np.ndarray:
+    """(half of the draws, E or E', answered trial)."""
+    parameters = fit.parameters(HINDSIGHT_DRAWS)
+    parts = [
+        [
+            hindsight_of_each(theirs, half, rng)[:, theirs.counted]
+            for half in np.array_split(parameters[:, people], 2)
+        ]
+        for people, theirs in _batches(fit.problem.cohort)
+    ]
+    return np.concatenate(parts, axis=-1)
 
 
 def _refit_without(fit: Fit, trials: np.ndarray, draws: int) -> Draws:
-    return fit.sampler.refit(
-        fit.problem.cohort.without(trials), fit.draws, -(-draws // len(fit.draws.hyperparameters))
-    )
+    """Without these trials' own factors of the likelihood."""
+    chains = len(fit.draws.hyperparameters)
+    return fit.sampler.refit(fit.problem.cohort.without(trials), fit.draws, -(-draws // chains))
 
 
 def unit_shift(fit: Fit) -> np.ndarray:
     """What each trial's log density gains in going from the models' scale to the study's."""
-    problem, cohort = fit.problem, fit.problem.cohort
-    columns, step = (
-        dict(zip(problem.observer.columns, cohort.values.T, strict=True)),
-        problem.observer.beliefs.outline.step,
-    )
-    shift = np.zeros(len(cohort.person))
-    for outcome in problem.observer.outcomes:
+    problem, observer = fit.problem, fit.problem.observer
+    columns = dict(zip(observer.columns, problem.cohort.values.T, strict=True))
+    shift = np.zeros(len(problem.cohort.person))
+    for outcome in observer.outcomes:
         answer = Answer(*(columns[name] for name in outcome.answer_columns))
-        shift += outcome.log_jacobian(answer, step, problem.rating_range)
+        shift += outcome.log_jacobian(answer, observer.beliefs.outline.step, problem.rating_range)
     return shift

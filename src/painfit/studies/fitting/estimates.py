@@ -10,7 +10,7 @@ from painfit.analysis.convergence import summarise
 from painfit.engine.sampler import Draws
 from painfit.modelling.observer import Observer
 from painfit.modelling.parameter import unit_map
-from painfit.modelling.populations import Population, PublishedPopulation
+from painfit.modelling.published_population import Population, PublishedPopulation
 from painfit.studies.fitting.preparation import Problem
 
 Quantities = dict[tuple[str, str], np.ndarray]  # draws by (parameter, statistic or term)
@@ -19,7 +19,7 @@ STAND_INS = 64  # people who represent the population when its mean and SD are w
 
 
 def parameter_values(population: Population, hyperparameters: np.ndarray, effects: np.ndarray) -> np.ndarray:
-    """(..., person, cell, parameter) on the models' scale, for globals (..., global) and their effects."""
+    """(..., person, cell, parameter) on the models' scale, for draws of hyperparameters and effects."""
     values = population.parameters(
         list(np.moveaxis(hyperparameters, -1, 0)[..., None, None]), list(np.moveaxis(effects, -1, 0))
     )
@@ -51,7 +51,7 @@ def shared_names(observer: Observer) -> list[str]:
 def people_at(
     problem: Problem, hyperparameters: np.ndarray, deviates: np.ndarray, covariates: Sequence = ()
 ) -> dict[str, np.ndarray]:
-    """Reported values (..., person) for globals (..., global) and deviates (effect, ..., person)."""
+    """Reported values (..., person) for draws (..., hyperparameter) and deviates (effect, ..., person)."""
     by_hyperparameter = list(np.moveaxis(hyperparameters, -1, 0)[..., None])
     effects = problem.population.effects_at(by_hyperparameter, covariates, list(deviates))
     return reported_values(
@@ -67,11 +67,16 @@ def _stand_ins(population: Population) -> tuple[np.ndarray, np.ndarray]:
     if many.min(axis=1).max() < 0:  # symmetric: remove the sampling error from the mean and median
         many = (many - many[:, ::-1]) / 2
     slices = many.reshape(len(many), STAND_INS, -1).mean(axis=2)
-    return rng.permuted(slices, axis=1), np.median(many, axis=1, keepdims=True)
+    deviates = rng.permuted(slices, axis=1)
+    if len(deviates) > len(population.varying):  # the factor must not go with the others by chance
+        own, factor = deviates[:-1].T, deviates[-1]
+        apart = factor - own @ np.linalg.lstsq(own, factor)[0]
+        deviates[-1] = apart * factor.std() / apart.std()
+    return deviates, np.median(many, axis=1, keepdims=True)
 
 
 def group_draws(problem: Problem, hyperparameters: np.ndarray) -> Quantities:
-    """The population's mean, median and SD, at the study's average covariates. Globals are (..., global)."""
+    """The population's mean, median and SD, at average covariates, for draws (..., hyperparameter)."""
     population, shared = problem.population, shared_names(problem.observer)
     stand_ins, middle = _stand_ins(population)
     typical = people_at(problem, hyperparameters, middle)
@@ -81,13 +86,13 @@ def group_draws(problem: Problem, hyperparameters: np.ndarray) -> Quantities:
             if name not in shared:
                 quantities[name, "mean"], quantities[name, "sd"] = values.mean(axis=-1), values.std(axis=-1)
                 quantities[name, "median"] = typical[name][..., 0]
-        for parameter, group in zip(
-            population.varying, population.groups(list(np.moveaxis(hyperparameters, -1, 0))), strict=True
-        ):
-            if isinstance(population, PublishedPopulation):
-                quantities[parameter.name, "mu"], quantities[parameter.name, "sigma"] = group[:2]
-            elif population.n_cells > 1:
-                quantities[parameter.name, "correlation"] = group.correlation
+        columns = list(np.moveaxis(hyperparameters, -1, 0))
+        if isinstance(population, PublishedPopulation):
+            for p, group in zip(population.varying, population.groups(columns), strict=True):
+                quantities[p.name, "mu"], quantities[p.name, "sigma"] = group.location, group.scale
+        elif population.n_cells > 1:
+            for p, r in zip(population.varying, population.parameter_correlations(columns), strict=True):
+                quantities[p.name, "correlation"] = r
     order = [quantity.name for quantity in problem.observer.reported]
     quantities |= {(name, "shared"): typical[name][..., 0] for name in shared}
     return dict(sorted(quantities.items(), key=lambda item: order.index(item[0][0])))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,17 @@ from painfit.engine import hierarchy
 from painfit.engine.lanes import SINGLE
 from painfit.engine.threads import in_threads
 from painfit.errors import InputError
+from painfit.modelling.observer import Observer
 from painfit.progress import progress_bar
 from painfit.studies.fitting import checks, stored
+from painfit.studies.fitting.added_terms import AddedTerms, choose_terms
+from painfit.studies.fitting.claims import claim_row, control_evidence, plan_contests
 from painfit.studies.fitting.comparison import Evidence, comparison_tables, gather_evidence
 from painfit.studies.fitting.effects import as_text, levels_of, make_design
 from painfit.studies.fitting.own_models import model_versions, require_sound
 from painfit.studies.fitting.preparation import (
     Problem,
+    Scaled,
     make_observers,
     make_population,
     make_problem,
@@ -44,6 +48,7 @@ class FitJob:
     trials: Trials
     settings: Settings
     problems: list[tuple[str | None, Problem]]  # with the level of `by`
+    added: AddedTerms
 
     def manifest(self, command: str = "fit") -> Manifest:
         trials = self.trials
@@ -73,16 +78,16 @@ def plan_fits(trials: Trials, settings: Settings, rehearsed: bool = False) -> Fi
     """A `rehearsed` job is a replicate of one whose models were found sound."""
     settings = settings.for_data(trials)
     scaled = scale_trials(trials, str(settings.scaling))
-    observers = make_observers(settings.choices(trials.task), scaled, settings)
+    parts = {
+        level: _rated_people(scaled.take(rows), settings.by, level)
+        for level, rows in _groups(trials, settings.by).items()
+    }
+    designs = {level: make_design(part.trials.table, settings.effects) for level, part in parts.items()}
+    cells = [name for design in designs.values() for name in design.cells.columns]
+    added = choose_terms(trials, settings, [*filter(None, [settings.by]), *cells])
+    observers = make_observers(settings.choices(trials.task), scaled, settings, added)
     problems = []
-    for level, rows in _groups(trials, settings.by).items():
-        part = scaled.take(rows)
-        part = part.take(part.trials.table.groupby("participant")["rating"].transform("count").to_numpy() > 0)
-        if part.trials.table.empty:
-            raise InputError(
-                f"There are no ratings where {settings.by} is {level}. Leave it out with --where."
-            )
-        design = make_design(part.trials.table, settings.effects)
+    for (level, part), design in zip(parts.items(), designs.values(), strict=True):
         for observer in observers:
             population = make_population(observer, design, settings.published)
             problems.append((level, make_problem(observer, population, design, part)))
@@ -98,7 +103,14 @@ def plan_fits(trials: Trials, settings: Settings, rehearsed: bool = False) -> Fi
         hierarchy.gradient_kernel(problem.observer, problem.population, SINGLE)
         if not rehearsed:
             require_sound(problem)
-    return FitJob(trials, settings, problems)
+    return FitJob(replace(trials, notes=[*trials.notes, *added.notes]), settings, problems, added)
+
+
+def _rated_people(part: Scaled, by: str | None, level: str | None) -> Scaled:
+    part = part.take(part.trials.table.groupby("participant")["rating"].transform("count").to_numpy() > 0)
+    if part.trials.table.empty:
+        raise InputError(f"There are no ratings where {by} is {level}. Leave it out with --where.")
+    return part
 
 
 def _groups(trials: Trials, by: str | None) -> dict[str | None, np.ndarray]:
@@ -162,8 +174,41 @@ def run_fits(
     for level, models in evidence.items():
         for name, table in comparison_tables(models).items():
             parts[name].append(_labelled(table, {settings.by: level}))
+    if settings.compare and not settings.published:
+        for level, table in _claims(job, evidence, progress).items():
+            parts["claims"].append(_labelled(table, {settings.by: level}))
     results.tables = stacked(parts) | {"data": job.trials.table, "exclusions": job.trials.exclusions}
     return results
+
+
+def _claims(
+    job: FitJob, evidence: dict[str | None, dict[str, Evidence]], progress: bool
+) -> dict[str | None, pd.DataFrame]:
+    """For each level. The controls that are not among the models are fitted now."""
+    known = {(level, p.observer): evidence[level][p.observer.name] for level, p in job.problems}
+    contests = [
+        (level, contest)
+        for level, models in evidence.items()
+        for contest in plan_contests(
+            [p for at, p in job.problems if at == level], models, job.settings, job.added
+        )
+    ]
+    wanted = {(level, contest.control.observer): contest.control for level, contest in contests}
+    if missing := [key for key in wanted if key not in known]:
+        with progress_bar("Fitting controls", len(missing), progress) as tick, threadpool_limits(1):
+
+            def work(key: tuple[str | None, Observer]) -> Evidence:
+                found = control_evidence(key[0], wanted[key], job.settings)
+                tick()
+                return found
+
+            known |= zip(missing, in_threads(work, missing), strict=True)
+    rows = defaultdict(list)
+    for level, contest in contests:
+        rows[level].append(
+            claim_row(contest, evidence[level][contest.model], known[level, contest.control.observer])
+        )
+    return {level: pd.DataFrame(own) for level, own in rows.items()}
 
 
 def stacked(parts: dict[str, list[pd.DataFrame]]) -> dict[str, pd.DataFrame]:

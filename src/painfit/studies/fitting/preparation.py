@@ -13,15 +13,13 @@ from painfit.errors import InputError
 from painfit.modelling.beliefs import Beliefs
 from painfit.modelling.cue import CUE_MIXTURE, CUE_PRECISION, CUE_SPREAD, SPREAD_SHIFT
 from painfit.modelling.observer import Observer
-from painfit.modelling.outcomes import outcomes_for
+from painfit.modelling.outcomes import coarse_steps, outcomes_for
 from painfit.modelling.parameter import Parameter, unit_map
-from painfit.modelling.populations import Population, PublishedPopulation, StudentPopulation
+from painfit.modelling.populations import StudentPopulation
+from painfit.modelling.published_population import Population, PublishedPopulation
 from painfit.modelling.registry import PUBLISHED, Choice
 from painfit.modelling.responses import RESPONSES
-from painfit.modelling.terms import TERMS
-from painfit.modelling.terms.confidence import CONFIDENCE
-from painfit.modelling.terms.habituation import LINEAR_DRIFT
-from painfit.modelling.terms.scaling import SCALING
+from painfit.studies.fitting.added_terms import AddedTerms
 from painfit.studies.fitting.effects import Design, level_order
 from painfit.studies.fitting.settings import Settings
 from painfit.tasks import TASKS
@@ -40,6 +38,7 @@ class Scaled:
     scaling: str
     stimulus_sd: float  # what a z-score of 1 is in the stimulus's own units
     cue_directions: dict[str, float]
+    steps: int | None  # of a coarse rating scale
 
     def take(self, rows: np.ndarray) -> "Scaled":
         return replace(
@@ -96,7 +95,9 @@ def scale_trials(
         columns["cue_direction"] = table["cue"].map(cue_directions).astype(float)
         for label in cue_directions:
             columns[f"shows {label}"] = table["cue"].eq(label) * 1.0
-    return Scaled(trials, columns, scaling, stimulus_sd, cue_directions or {})
+    return Scaled(
+        trials, columns, scaling, stimulus_sd, cue_directions or {}, coarse_steps(table, trials.rating_range)
+    )
 
 
 def _cue_directions(table: pd.DataFrame) -> dict[str, float]:
@@ -117,38 +118,40 @@ def _cue_directions(table: pd.DataFrame) -> dict[str, float]:
     return {cue: float(np.nan_to_num(np.sign(means[cue] - means.mean()))) for cue in cues}
 
 
-def make_observers(choices: Sequence[Choice], scaled: Scaled, settings: Settings) -> list[Observer]:
-    task, table, observers = TASKS[scaled.trials.task], scaled.trials.table, []
-    if task.stated_cues and table["cue_sd"].nunique() == 1:
+def make_observers(
+    choices: Sequence[Choice], scaled: Scaled, settings: Settings, added: AddedTerms
+) -> list[Observer]:
+    if SPREAD_SHIFT in added.held:
         choices = _without_spread(choices, scaled.trials, chosen=bool(settings.models))
-    factorised = settings.published and task.published_individually
-    expectations = "expectation" in table and task.learns and not settings.published
-    outcomes = outcomes_for(RESPONSES[str(settings.response)], expectations, factorised)
-    for model, drifts in choices:
-        if settings.published and (drifts or not (factorised or model in PUBLISHED[task.name])):
-            raise InputError(
-                f"The papers have no such model as {model.name!r} here. Leave out --method published."
-            )
-        model = (model.published or model) if settings.published else model
-        beliefs = Beliefs(model, tuple(scaled.cue_directions))
-        _require_suitable(beliefs, table, factorised)
-        wanted = {
-            SCALING: scaled.scaling == "model" and "stimulus" in beliefs.outline.reads,
-            LINEAR_DRIFT: drifts,
-            CONFIDENCE: "confidence" in table and not factorised,
-        }
-        terms = tuple(term for term in TERMS.values() if wanted[term])
-        observer = Observer(model, outcomes, terms, beliefs.cues)
-        changed = [_customised(p, settings, scaled.trials.rating_range) for p in observer.parameters]
-        observers.append(
-            replace(observer, overrides=tuple(p for p in changed if p not in observer.parameters))
-        )
+    observers = [make_observer(choice, scaled, settings, added) for choice in choices]
     known = dict.fromkeys(name for o in observers for p in o.parameters for name in (p.name, _stem(p.name)))
     for name in {*settings.priors, *settings.fix, *settings.share} - set(known):
         raise InputError(
             f"None of the chosen models has a parameter {name!r}. They have: {', '.join(known)}."
         )
     return observers
+
+
+def make_observer(choice: Choice, scaled: Scaled, settings: Settings, added: AddedTerms) -> Observer:
+    (model, drifts), task, table = choice, TASKS[scaled.trials.task], scaled.trials.table
+    factorised = settings.published and task.published_individually
+    if settings.published and (drifts or not (factorised or model in PUBLISHED[task.name])):
+        raise InputError(
+            f"The papers have no such model as {model.name!r} here. Leave out --method published."
+        )
+    beliefs = Beliefs(
+        (model.published or model) if settings.published else model, tuple(scaled.cue_directions)
+    )
+    _require_suitable(beliefs, table, factorised)
+    expectations = "expectation" in table and task.learns and not settings.published
+    steps = None if settings.published else scaled.steps
+    outcomes = outcomes_for(RESPONSES[str(settings.response)], expectations, factorised, steps)
+    observer = Observer(beliefs.model, outcomes, added.for_model(beliefs, drifts), beliefs.cues)
+    changed = [
+        _customised(added.applied_to(p, observer.term_of(p.name)), settings, scaled.trials.rating_range)
+        for p in observer.parameters
+    ]
+    return replace(observer, overrides=tuple(p for p in changed if p not in observer.parameters))
 
 
 def _require_suitable(beliefs: Beliefs, table: pd.DataFrame, factorised: bool) -> None:
@@ -171,17 +174,12 @@ def _without_spread(choices: Sequence[Choice], trials: Trials, chosen: bool) -> 
     needless = [CUE_SPREAD, CUE_PRECISION]
     if spread == 0:
         needless.append(CUE_MIXTURE)
-    kept = []
-    for model, habituation in choices:
-        if model in needless and chosen:
-            raise InputError(
-                f"{trials.source}: every cue has the same spread (SD {spread:g}), so {model.name!r}, "
-                "which is about the effect of spread, cannot be estimated. Fit cue or cue-trait instead."
-            )
-        if model not in needless:
-            held = [replace(p, fixed=0.0) if p == SPREAD_SHIFT else p for p in model.parameters]
-            kept.append((replace(model, parameters=tuple(held)), habituation))
-    return kept
+    for model in (model for model, _ in choices if model in needless and chosen):
+        raise InputError(
+            f"{trials.source}: every cue has the same spread (SD {spread:g}), so {model.name!r}, "
+            "which is about the effect of spread, cannot be estimated. Fit cue or cue-trait instead."
+        )
+    return [(model, drifts) for model, drifts in choices if model not in needless]
 
 
 def _stem(name: str) -> str:
@@ -218,7 +216,9 @@ def make_population(observer: Observer, design: Design, published: bool) -> Popu
     pooled = not published and len(design.people) >= FEWEST_TO_POOL
     if not pooled and design.coding.terms:
         raise InputError(f"--effects needs at least {FEWEST_TO_POOL} people; there are {len(design.people)}.")
-    population = StudentPopulation(observer.parameters, len(design.cells), len(design.coding.terms), pooled)
+    population = StudentPopulation(
+        observer.parameters, len(design.cells), len(design.coding.terms), pooled, common_factor=pooled
+    )
     if not population.varying:
         raise InputError(f"Every parameter of {observer.name!r} is fixed or shared. Leave at least one free.")
     return population

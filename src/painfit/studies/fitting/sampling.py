@@ -20,6 +20,7 @@ from painfit.studies.fitting.settings import Settings
 MAX_RHAT, MIN_ESS, MAX_DIVERGENT = 1.01, 400, 0.001
 WARMUP, KEPT_DRAWS = 400, 1000
 MAX_THINNING = 64
+RIVAL_LONGEST = 2  # a wrong model can be unidentified, and only its predictions are needed
 NEAR_RHAT = 1.02  # a short run that is this close only needs more draws
 STUCK_RHAT = 1.04  # a chain met something that warm-up had not, such as a rare mode
 STUCK_ATTEMPTS = 2

@@ -15,6 +15,7 @@ from painfit.modelling import registry
 from painfit.modelling.model import Model
 from painfit.modelling.registry import Choice
 from painfit.modelling.responses import DEFAULT_RESPONSE, RESPONSES
+from painfit.modelling.terms import REMOVABLE
 from painfit.tasks import TASKS
 
 METHODS = ("recommended", "published")
@@ -36,6 +37,7 @@ class Settings:
     priors: Mapping[str, Sequence[float]] = field(default_factory=dict)  # low, high and perhaps spread
     fix: Mapping[str, float] = field(default_factory=dict)
     share: Sequence[str] = ()
+    without: Sequence[str] = ()
     seed: int = 1
     chains: int = 4
     warmup: int | None = None
@@ -49,7 +51,7 @@ class Settings:
         known = [item.name for item in fields(cls)]
         for name in options.keys() - set(known):
             raise InputError(f"There is no setting {name!r}. The settings are: {', '.join(known)}.")
-        for name in ("models", "share"):
+        for name in ("models", "share", "without"):
             if name in options:
                 given = options[name]
                 options[name] = [given] if isinstance(given, Model | Path) else names_in(given)
@@ -60,6 +62,8 @@ class Settings:
     def __post_init__(self) -> None:
         for name, allowed in (("method", METHODS), ("response", RESPONSES), ("scaling", SCALINGS)):
             require_one_of(name, getattr(self, name), allowed)
+        for word in self.without:
+            require_one_of("without", word, REMOVABLE)
         for name, (low, high) in LIMITS.items():
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Integral) and low <= int(value) <= high):

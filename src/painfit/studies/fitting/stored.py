@@ -8,17 +8,17 @@ import numpy as np
 
 from painfit.engine.chain import AVERAGED, STATISTICS
 from painfit.errors import InputError
-from painfit.modelling.beliefs import Beliefs
 from painfit.modelling.model import Model
 from painfit.modelling.observer import Observer
 from painfit.modelling.outcomes import outcomes_for
 from painfit.modelling.parameter import Parameter
-from painfit.modelling.populations import Population, PublishedPopulation, StudentPopulation
+from painfit.modelling.populations import StudentPopulation
+from painfit.modelling.published_population import Population, PublishedPopulation
 from painfit.modelling.registry import MODELS
 from painfit.modelling.responses import RESPONSES
+from painfit.modelling.terms import TERMS
 from painfit.modelling.terms.confidence import CONFIDENCE
 from painfit.modelling.terms.habituation import LINEAR_DRIFT
-from painfit.modelling.terms.scaling import SCALING
 from painfit.studies.fitting.effects import Coding, level_order
 from painfit.studies.fitting.own_models import fingerprint
 from painfit.studies.fitting.sampling import Fit
@@ -89,6 +89,9 @@ def as_record(fit: Fit, level: str | None) -> FitRecord:
         "confidence": CONFIDENCE in observer.terms,
         "expectation_ratings": observer.rates_expectations,
         "factorised": observer.factorised,
+        "terms": [term.name for term in observer.terms],
+        "steps": observer.outcomes[0].steps,
+        "common_factor": problem.population.sizes.effects > len(problem.population.varying),
         "parameters": [cast(ParameterRecord, asdict(parameter)) for parameter in observer.parameters],
         "derived": [
             {"name": d.name, "description": d.description, "unit": d.unit, "bounds": d.bounds}
@@ -131,15 +134,15 @@ class FittedGroup:
             )
         parameters = tuple(Parameter(**values) for values in record["parameters"])
         model = (model.published or model) if record["published_priors"] else model
-        has = {
-            SCALING: record["scaling"] and "stimulus" in Beliefs(model).outline.reads,
-            LINEAR_DRIFT: record["habituation"],
-            CONFIDENCE: record["confidence"],
-        }
         observer = Observer(
             model,
-            outcomes_for(RESPONSES[record["response"]], record["expectation_ratings"], record["factorised"]),
-            tuple(term for term in has if has[term]),
+            outcomes_for(
+                RESPONSES[record["response"]],
+                record["expectation_ratings"],
+                record["factorised"],
+                record["steps"],
+            ),
+            tuple(TERMS[name] for name in record["terms"]),
             tuple(record["cue_directions"]),
             parameters,
         )
@@ -153,7 +156,9 @@ class FittedGroup:
                 "values. Give that version's file with --models, or fit the group again."
             )
         coding, n_cells = Coding(**record["coding"]), max(map(len, record["cells"].values()), default=1)
-        population: Population = StudentPopulation(parameters, n_cells, len(coding.terms), record["pooled"])
+        population: Population = StudentPopulation(
+            parameters, n_cells, len(coding.terms), record["pooled"], record["common_factor"]
+        )
         return cls(
             record,
             observer,

@@ -46,10 +46,9 @@ def _analyses(job: FitJob, progress: bool) -> tuple[dict[str, Analysis], dict[st
     quick: dict[str, Analysis] = {}
     slower: dict[str, Analysis] = {"observed_predicted": observed_predicted}
     if job.settings.by:
-        slower |= {
-            "group_differences": group_differences,
-            "parameter_anova": sequence_analyses.parameter_anova,
-        }
+        slower["group_differences"] = group_differences
+    if job.settings.by and job.settings.published:  # on pooled estimates, its p values are too small
+        slower["parameter_anova"] = sequence_analyses.parameter_anova
     if not (task.stated_cues or task.learned_cues):
         quick = {"scaling": sequence_analyses.scaling, "rmse": sequence_analyses.accuracy}
         slower |= {

@@ -11,20 +11,22 @@ from painfit.errors import InputError
 from painfit.modelling.observer import Observer
 from painfit.modelling.populations import StudentPopulation
 from painfit.modelling.terms.confidence import CONFIDENCE
+from painfit.studies.fitting.added_terms import choose_terms
 from painfit.studies.fitting.effects import (
     MAX_CELLS,
     NO_COVARIATES,
     Design,
     as_text,
     level_order,
+    levels_of,
     make_design,
 )
 from painfit.studies.fitting.estimates import group_draws
-from painfit.studies.fitting.predictive import with_confidence
 from painfit.studies.fitting.preparation import Problem, Scaled, make_observers, make_problem, scale_trials
 from painfit.studies.fitting.sampling import seed_for
 from painfit.studies.fitting.settings import Settings
 from painfit.studies.fitting.stored import FittedGroup
+from painfit.studies.planning.participant import with_confidence
 from painfit.studies.planning.scenario import Scenario, Shift
 from painfit.studies.planning.true_values import (
     Stated,
@@ -74,12 +76,18 @@ def stated_scenarios(
 ) -> list[Scenario]:
     """A scenario for each model, from the usual population with whatever is stated instead."""
     generating = Settings(
-        models=settings.models, response=settings.response, fix=settings.fix, share=settings.share
+        models=settings.models,
+        response=settings.response,
+        fix=settings.fix,
+        share=settings.share,
+        without=settings.without,
     ).for_data(trials)
     scaled = _blank(trials, str(generating.scaling), assumed, settings.seed, stimulus_sd)
     design = _design(scaled.trials.table, assumed, None)
     scenarios = []
-    for observer in make_observers(generating.choices(trials.task), scaled, generating):
+    added = choose_terms(scaled.trials, generating, list(design.cells.columns))
+    scaled = replace(scaled, trials=replace(scaled.trials, notes=[*trials.notes, *added.notes]))
+    for observer in make_observers(generating.choices(trials.task), scaled, generating, added):
         problem = make_problem(observer, StudentPopulation(observer.parameters), design, scaled)
         scenarios.append(_scenario(problem, usual_hyperparameters(problem), assumed))
     _require_known(assumed, [scenario.observer for scenario in scenarios])
@@ -188,7 +196,7 @@ def _design(table: pd.DataFrame, assumed: Assumptions, fitted: FittedGroup | Non
     if fitted and set(fitted.coding.variables) <= set(table) and not (assumed.differences or assumed.groups):
         coding = fitted.coding
     if assumed.correlation is not None or assumed.practice:
-        visits = sorted(table["session"].unique(), key=level_order) if "session" in table else []
+        visits = levels_of(table, "session") if "session" in table else []
         if not 2 <= len(visits) <= MAX_CELLS:
             raise InputError(
                 f"Visits that differ need --sessions from 2 to {MAX_CELLS}, or a session column."
@@ -200,16 +208,7 @@ def _design(table: pd.DataFrame, assumed: Assumptions, fitted: FittedGroup | Non
 def _scenario(problem: Problem, hyperparameters: np.ndarray, assumed: Assumptions) -> Scenario:
     hyperparameters = stated_hyperparameters(problem, hyperparameters, assumed.parameters)
     population, design = problem.population, problem.design
-    has_cells = population.sizes.cells > 1
-    stated = assumed.correlation
-    own = by_parameter(problem, stated) if isinstance(stated, Mapping) else {}
-    correlations = np.empty((len(hyperparameters), len(population.varying)))
-    for index, (p, group) in enumerate(
-        zip(population.varying, population.groups(list(hyperparameters.T)), strict=True)
-    ):
-        fitted = np.maximum(group.correlation, -1 / max(len(design.cells) - 1, 1))
-        usual = stated if isinstance(stated, int | float) else fitted if has_cells else USUAL_CORRELATION
-        correlations[:, index] = own.get(p, [usual])[0]
+    correlations = _correlations(problem, hyperparameters, assumed.correlation)
     shifts = _shifts(problem, hyperparameters, assumed)
     return Scenario(
         problem.observer,
@@ -223,6 +222,23 @@ def _scenario(problem: Problem, hyperparameters: np.ndarray, assumed: Assumption
     )
 
 
+def _correlations(
+    problem: Problem, hyperparameters: np.ndarray, stated: float | Mapping[str, float] | None
+) -> np.ndarray:
+    """(draw, deviate) between a person's cells: as stated, or else as fitted, or else the usual one."""
+    population = problem.population
+    correlations = np.full((len(hyperparameters), population.sizes.effects), USUAL_CORRELATION)
+    if isinstance(stated, int | float):
+        correlations[:] = stated
+    elif isinstance(population, StudentPopulation) and population.n_cells > 1:
+        fitted = np.column_stack(population.deviate_correlations(list(hyperparameters.T)))
+        correlations = np.maximum(fitted, -1 / max(len(problem.design.cells) - 1, 1))
+    for p, (r, *_) in by_parameter(problem, stated if isinstance(stated, Mapping) else {}).items():
+        if p in population.varying:
+            correlations[:, population.varying.index(p)] = r
+    return correlations
+
+
 def _shifts(problem: Problem, hyperparameters: np.ndarray, assumed: Assumptions) -> tuple[Shift, ...]:
     """Each group after the first, and each visit after the first, moves the median by the stated amount."""
     table, design, varying = problem.scaled.trials.table, problem.design, problem.population.varying
@@ -232,7 +248,7 @@ def _shifts(problem: Problem, hyperparameters: np.ndarray, assumed: Assumptions)
             continue
         labels, medians = as_text(table[column]), group_draws(problem, hyperparameters)
         order = assumed.groups if column == "group" else ()
-        later = list(order or sorted(labels.dropna().unique(), key=level_order))[1:]
+        later = list(order or levels_of(table, column))[1:]
         links = np.zeros((len(later), len(hyperparameters), len(varying)))
         for p, amounts in by_parameter(problem, stated).items():
             if p.shared or not later or len(amounts) not in (1, len(later)):

@@ -29,7 +29,7 @@ from painfit.studies.storage.results import Results, read_results
 from painfit.tasks import TASKS
 
 POSTERIOR_DRAWS = 200
-_INHERITED = ("method", "response", "scaling", "effects", "priors", "fix", "share")
+_INHERITED = ("method", "response", "scaling", "effects", "priors", "fix", "share", "without")
 
 
 @dataclass(frozen=True)

@@ -14,15 +14,13 @@ from painfit.schedules.visits import require_count
 from painfit.studies.fitting.comparison import gather_evidence, rank_models
 from painfit.studies.fitting.job import plan_fits
 from painfit.studies.fitting.own_models import model_versions
-from painfit.studies.fitting.sampling import Fit, fit_problem, seed_for
+from painfit.studies.fitting.sampling import MAX_THINNING, RIVAL_LONGEST, Fit, fit_problem, seed_for
 from painfit.studies.fitting.settings import Settings
 from painfit.studies.planning.replicates import MAX_REPLICATES, Key, Tables
 from painfit.studies.planning.scenario import Scenario, Simulation
 from painfit.studies.storage.records import Manifest
 from painfit.studies.storage.results import start_manifest
 
-# A wrong model can be unidentified on these data, and only its predictions are needed.
-RIVAL = {"longest": 2}
 FAILED = "(failed)"  # in place of the selected model, when one of the fits failed
 _DIAGNOSTICS = ("max_rhat", "min_ess_bulk", "min_ess_tail", "divergences", "min_bfmi", "draws", "thinning")
 
@@ -51,7 +49,8 @@ def refit(
         row = {"model": model, "failed": False, "converged": False, **dict.fromkeys(_DIAGNOSTICS, np.nan)}
         try:
             seed = seed_for(settings.seed, *identity, model, *filter(None, [level]))
-            fit = fit_problem(problem, settings, seed, brisk=True, **({} if model == true_model else RIVAL))
+            longest = MAX_THINNING if model == true_model else RIVAL_LONGEST
+            fit = fit_problem(problem, settings, seed, brisk=True, longest=longest)
             row |= {name: fit.diagnostics[name] for name in ("converged", *_DIAGNOSTICS)} | {"error": ""}
             if settings.compare:
                 evidence[model] = gather_evidence(

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from painfit.data.trials import Trials
 from painfit.modelling.observer import Observer
-from painfit.modelling.populations import DEGREES, Population
+from painfit.modelling.populations import DEGREES, StudentPopulation
+from painfit.modelling.published_population import Population
 from painfit.studies.fitting.effects import Design
 from painfit.studies.fitting.estimates import group_draws, parameter_values, reported_values
 from painfit.studies.fitting.predictive import draw_ratings
@@ -44,7 +46,7 @@ class Scenario:
     design: Design
     scaled: Scaled
     hyperparameters: np.ndarray  # (draw, hyperparameter): each study takes one row
-    correlations: np.ndarray  # (draw, effect): between one person's cells
+    correlations: np.ndarray  # (draw, deviate): between one person's cells
     shifts: tuple[Shift, ...] = ()
     missing_rate: float = 0.0
     level: str | None = None  # of a fit made with `by`
@@ -96,7 +98,7 @@ class Scenario:
             self.population.effects_at(list(self.hyperparameters[row]), covariates, list(deviates)), -1
         )
         for shift in self.shifts:
-            effects += shift.applies[..., None] * shift.links[row]
+            effects[..., : shift.links.shape[1]] += shift.applies[..., None] * shift.links[row]
         return parameter_values(self.population, self.hyperparameters[row], effects)
 
     def _reported(self, parameters: np.ndarray) -> dict[str, np.ndarray]:
@@ -119,9 +121,9 @@ class Scenario:
         hyperparameters, varying = self.hyperparameters[row], self.population.varying
         values = {key: float(value) for key, value in group_draws(problem, hyperparameters).items()}
         if len(self.design.cells) > 1:
-            values |= {
-                (p.name, "correlation"): r for p, r in zip(varying, self.correlations[row], strict=True)
-            }
+            population = cast(StudentPopulation, self.population)
+            between = population.parameter_correlations(list(hyperparameters), list(self.correlations[row]))
+            values |= {(p.name, "correlation"): r for p, r in zip(varying, between, strict=True)}
         middle = np.array([group.location for group in self.population.groups(list(hyperparameters))])
         for shift in self.shifts:
             effects = np.stack([middle, middle + shift.links[row]])[None]

@@ -11,22 +11,24 @@ from painfit.modelling.parameter import Parameter, unit_map
 from painfit.modelling.populations import StudentPopulation
 from painfit.studies.fitting.estimates import group_draws
 from painfit.studies.fitting.preparation import Problem
+from painfit.tasks import TASKS
 
 Stated = Mapping[str, float | Sequence[float]]
 
 # Median and SD on a rating scale of 0 to 100, rounded from fits to the data of Onysk et al. (2024) and
-# Hoskin et al. (2019). Those for learned cues and for the rival models are plausible values, not fitted ones.
+# Hoskin et al. (2019), and for expectation ratings to those of Jepma et al. (2018) and Spacetop. The
+# expectation weight and the values for learned cues, sites and the rival models are plausible, not fitted.
 USUAL: dict[str, tuple[float, ...]] = {
     "learning_rate": (0.7, 0.17),
     "expectation_weight": (0.3, 0.2),
-    "initial_expectation": (65, 20),
+    "initial_expectation": (45, 18),
     "initial_uncertainty_ratio": (0.4, 0.5),
     "constant_rating": (36, 15),
     "stimulus_level": (36, 15),
     "stimulus_gain": (12, 6),
     "response_noise": (6.5, 3),
     "confidence_scale": (4, 5),
-    "tail_degrees": (20,),
+    "tail_degrees": (6,),
     "stimulus_variance": (80, 150),
     "cue_variance": (800, 8000),
     "spread_shift": (-0.7, 0.6),
@@ -37,6 +39,23 @@ USUAL: dict[str, tuple[float, ...]] = {
     "confirming_rate": (0.4, 0.17),
     "conflicting_rate": (0.15, 0.1),
     "sensitisation": (-5, 5),
+    "habituation": (14, 8),
+    "habituation_trials": (3,),
+    "anchoring": (0.1, 0.1),
+    "carry_over": (0.7, 0.13),
+    "carry_over_persistence": (0.85, 0.13),
+    "block_offset": (0.4,),
+    "site_habituation": (5, 4),
+    "expectation_anchoring": (0, 0.05),
+    "expectation_carry_over": (0.25, 0.2),
+    "expectation_carry_over_persistence": (0.85, 0.13),
+    "expectation_block_offset": (0.3,),
+}
+WITH_CUES = {
+    "habituation": (3, 8),
+    "habituation_trials": (10,),
+    "anchoring": (0.02, 0.07),
+    "carry_over": (0.5, 0.17),
 }
 LEARNED_CUE_RATE = (0.3, 0.17)
 LEARNED_CUE_EXPECTATIONS = {-1.0: (25, 12), 0.0: (40, 12), 1.0: (55, 12)}  # by the cue's direction
@@ -47,7 +66,8 @@ _NO_SPREAD, _WIDEST_SPREAD = -40.0, 40.0
 def usual_hyperparameters(problem: Problem) -> np.ndarray:
     """One row. A parameter with no usual value takes its prior's median, and half its spread."""
     population = _student(problem)
-    usual = dict(USUAL)
+    task = TASKS[problem.scaled.trials.task]
+    usual = USUAL | (WITH_CUES if task.stated_cues or task.learned_cues else {})
     for cue, direction in problem.scaled.cue_directions.items():
         usual["learning_rate"] = LEARNED_CUE_RATE
         usual[f"initial_expectation[{cue}]"] = LEARNED_CUE_EXPECTATIONS[direction]

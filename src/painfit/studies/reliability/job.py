@@ -133,7 +133,7 @@ def _visit_stages(estimator: str, whole: FitJob, by: str | None) -> list[Stage]:
         # With one seed for all visits, the sampler's own noise would count as agreement.
         seed = int(seed_for(whole.settings.seed, estimator, visit).generate_state(1)[0])
         settings = replace(whole.settings, by=by, effects=None, seed=seed)
-        stages.append(Stage(estimator, visit, FitJob(whole.trials, settings, problems)))
+        stages.append(Stage(estimator, visit, replace(whole, settings=settings, problems=problems)))
     return stages
 
 
@@ -193,7 +193,7 @@ def _score_table(fit: Fit) -> pd.DataFrame:
     """Each person's posterior mean: as it is, converted for repeatability, and on the link scale."""
     problem, tables = fit.problem, []
     links = fit.draws.effects.mean(axis=(0, 1)).squeeze(axis=1).T  # a visit has one cell
-    linked = dict(zip((p.name for p in problem.population.varying), links, strict=True))
+    linked = dict(zip((p.name for p in problem.population.varying), links, strict=False))
     for quantity in problem.observer.reported:
         if quantity.name in fit.individual:
             means = fit.individual[quantity.name].mean(axis=(0, 1)).squeeze(axis=1)

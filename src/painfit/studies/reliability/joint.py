@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import combinations
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from painfit.analysis.agreement import koo_li_band
 from painfit.analysis.convergence import hdi
 from painfit.modelling.parameter import Unit, unit_map
-from painfit.modelling.populations import DEGREES
+from painfit.modelling.populations import DEGREES, StudentPopulation
 from painfit.studies.fitting.estimates import people_at
 from painfit.studies.fitting.preparation import Problem
 from painfit.studies.fitting.sampling import Fit
@@ -75,13 +76,14 @@ def _visit_covariates(problem: Problem) -> np.ndarray:
 
 def link_statistics(problem: Problem, hyperparameters: np.ndarray) -> dict[str, Statistics]:
     """Both ICCs of each parameter on its link scale, in closed form. Takes (draw, hyperparameter)."""
-    population, statistics = problem.population, {}
-    for parameter, group in zip(population.varying, population.groups(list(hyperparameters.T)), strict=True):
+    population, columns, statistics = cast(StudentPopulation, problem.population), list(hyperparameters.T), {}
+    correlations = population.parameter_correlations(columns)
+    for parameter, group, r in zip(population.varying, population.groups(columns), correlations, strict=True):
         shifts = (_visit_covariates(problem) @ np.array(group.slopes)).var(axis=0, ddof=1)
         variance = T_VARIANCE * group.scale**2
         statistics[parameter.name] = {
-            "consistency": group.correlation,
-            "agreement": group.correlation * variance / (variance + shifts),
+            "consistency": r,
+            "agreement": r * variance / (variance + shifts),
         }
     return statistics
 
@@ -91,14 +93,14 @@ def simulated_statistics(problem: Problem, hyperparameters: np.ndarray) -> dict[
 
     Every draw has the same stand-in people, so that simulation adds nothing to the width of an interval.
     """
-    population, covariates = problem.population, _visit_covariates(problem)
+    population, covariates = cast(StudentPopulation, problem.population), _visit_covariates(problem)
     visits = len(covariates)
-    independent = _uncorrelated_deviates(len(population.varying), visits)
+    independent = _uncorrelated_deviates(population.sizes.effects, visits)
     common = independent.mean(axis=1, keepdims=True)
     units = {quantity.name: quantity.unit for quantity in problem.observer.reported}
     parts: dict[str, list[Statistics]] = {}
     for some in np.array_split(hyperparameters, -(-len(hyperparameters) // 25)):
-        r = np.array([group.correlation for group in population.groups(list(some.T))])[:, None, :, None]
+        r = np.array(population.deviate_correlations(list(some.T)))[:, None, :, None]
         # The square root of a matrix of equal correlations scales the mean and the departures from it.
         deviates = np.sqrt(1 + (visits - 1) * r) * common + np.sqrt(1 - r) * (independent - common)
         people = people_at(problem, some, deviates, list(covariates.T[..., None, None]))

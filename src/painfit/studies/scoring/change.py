@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from painfit.analysis.convergence import hdi
-from painfit.modelling.populations import DEGREES
+from painfit.modelling.populations import DEGREES, StudentPopulation, next_deviate
 from painfit.studies.fitting.estimates import people_at
 from painfit.studies.scoring.phenotypes import Phenotype
 
@@ -76,14 +76,11 @@ def _ordinary_later_values(first: Phenotype, later: Phenotype, rng: np.random.Ge
     reference = first.reference
     assert reference.correlations is not None
     hyperparameters, r = reference.hyperparameters[first.source], reference.correlations[first.source].T
-    centre, one_above = (
-        np.stack(
-            reference.population.effects_at(list(hyperparameters.T), list(first.covariates), [z] * len(r))
-        )
-        for z in (0.0, 1.0)
+    population = cast(StudentPopulation, reference.population)
+    z = np.stack(
+        population.deviates_of(list(hyperparameters.T), list(first.covariates), list(first.effects.T))
     )
-    z = (first.effects.T - centre) / (one_above - centre)
-    spread = np.sqrt((1 - r**2) * (DEGREES + z**2) / (DEGREES + 1))  # of a bivariate t, given one component
-    deviates = r * z + spread * rng.standard_t(DEGREES + 1, z.shape)
+    centre, scale = next_deviate([z], r)
+    deviates = centre + scale * rng.standard_t(DEGREES + 1, z.shape)
     values = people_at(first.problem, hyperparameters, deviates[..., None], list(later.covariates))
     return np.stack([values[name][:, 0] for name in first.names])

@@ -10,14 +10,16 @@ import pandas as pd
 
 from painfit import __version__
 from painfit.errors import InputError
+from painfit.modelling.outcomes import COARSE
 from painfit.modelling.parameter import Parameter
 from painfit.modelling.responses import RESPONSES
+from painfit.modelling.terms import TERMS
 from painfit.studies.fitting.effects import MAX_CELLS, MAX_TERMS, Coding
 from painfit.studies.fitting.settings import SCALINGS
 from painfit.studies.storage.records import NormsRecord, require_shape, upgrade
 from painfit.tasks import TASKS
 
-FORMAT, FORMAT_VERSION = "painfit norms", 1
+FORMAT, FORMAT_VERSION = "painfit norms", 2
 MAX_BYTES = 100_000_000
 
 
@@ -56,7 +58,7 @@ def read_norms_file(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} was written by a newer painfit (norms format {version}). Upgrade painfit.")
     try:
         contents = {name: whole["norms"][name] for name in ("by", "preferred", "records")}
-        _require(version == FORMAT_VERSION, "format_version")
+        _require(version in range(1, FORMAT_VERSION + 1), "format_version")
         if checksum(contents) != whole["checksum"]:
             raise ValueError("it was changed after it was written")
         _require(isinstance(contents["by"], str | None) and contents["records"], "records")
@@ -77,8 +79,10 @@ def _checked(stored: dict[str, Any]) -> NormsRecord:
     draws = np.asarray(stored["draws"], dtype=float)
     _require(draws.ndim == 2 and draws.size and np.isfinite(draws).all(), "draws")
     record = cast(NormsRecord, stored | {"draws": draws})
-    require_shape(record, NormsRecord)
     upgrade(record)
+    require_shape(record, NormsRecord)
+    _require(set(record["terms"]) <= set(TERMS), "terms")
+    _require(record["steps"] in (None, *COARSE), "steps")
     for name, allowed in (("task", TASKS), ("response", RESPONSES), ("stimulus_scaling", SCALINGS)):
         _require(stored[name] in allowed, name)
     for name in ("rating_range", "stimulus_range"):

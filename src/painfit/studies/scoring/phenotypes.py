@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from painfit.analysis.convergence import hdi
-from painfit.analysis.psis import psis
+from painfit.analysis.psis import pareto_k_limit, psis
 from painfit.engine.newcomers import sample_newcomers
 from painfit.studies.fitting import checks, estimates
 from painfit.studies.fitting.effects import Design
@@ -52,7 +52,7 @@ def estimate_phenotypes(
     apart = replace(scaled, trials=replace(scaled.trials, table=table.assign(participant=unit)))
     problem = make_problem(reference.observer, reference.population, design, apart)
     found = sample_newcomers(
-        problem.cohort, reference.population, reference.hyperparameters, DRAWS, psis, rng
+        problem.cohort, reference.population, reference.hyperparameters, DRAWS, psis, rng, pareto_k_limit
     )
 
     by_hyperparameter = list(np.moveaxis(reference.hyperparameters[found.source], -1, 0))

@@ -11,7 +11,8 @@ from painfit.data.trials import Trials, listed
 from painfit.errors import InputError
 from painfit.modelling.model import Model
 from painfit.modelling.observer import Observer
-from painfit.modelling.populations import Population, StudentPopulation
+from painfit.modelling.populations import StudentPopulation
+from painfit.modelling.published_population import Population
 from painfit.studies.fitting.effects import Coding, as_text
 from painfit.studies.fitting.estimates import people_at
 from painfit.studies.fitting.preparation import Problem, Scaled, scale_trials
@@ -43,7 +44,7 @@ class Reference:
             raise InputError(f"The norms are damaged: their draws do not suit {record['model']!r}.")
         if isinstance(population, StudentPopulation) and population.n_cells > 1:
             if "session" in record["cells"]:
-                correlations = np.column_stack([g.correlation for g in population.groups(list(draws.T))])
+                correlations = np.column_stack(population.deviate_correlations(list(draws.T)))
             # One cell of a multivariate t is a t with the same centre and scale.
             draws = draws[:, [role != "correlation" for _, role in population.roles]]
             population = replace(population, n_cells=1)

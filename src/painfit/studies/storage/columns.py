@@ -20,7 +20,7 @@ term thinning tied tree_depth_limit_hits trials units upper_limit value
 agreement_high agreement_low consistency_high consistency_low hdi_high hdi_low icc_high icc_low
 lower_limit_high lower_limit_low mean_difference_high mean_difference_low ordinary_high ordinary_low
 percentile_high percentile_low repeatability_high repeatability_low slope_high slope_low upper_limit_high
-upper_limit_low
+upper_limit_low claim control outcome supported
 """
 RESULT_COLUMNS = frozenset(_NAMES.split())
 

@@ -19,8 +19,14 @@ from typing import (
 
 import numpy as np
 
+from painfit.modelling.outcomes import outcomes_for
 from painfit.modelling.parameter import Unit
 from painfit.modelling.registry import MODELS
+from painfit.modelling.responses import RESPONSES
+from painfit.modelling.terms import REMOVABLE
+from painfit.modelling.terms.confidence import CONFIDENCE
+from painfit.modelling.terms.habituation import LINEAR_DRIFT
+from painfit.modelling.terms.scaling import SCALING, STIMULUS_GAIN
 
 Range = tuple[float, float]
 
@@ -74,6 +80,9 @@ class FitRecord(TypedDict):
     confidence: bool
     expectation_ratings: bool
     factorised: bool
+    terms: list[str]  # every added term, by its name in `modelling.terms.TERMS`
+    steps: int | None  # of a coarse rating scale
+    common_factor: bool
     parameters: list[ParameterRecord]
     derived: list[DerivedRecord]
     published_priors: bool
@@ -153,7 +162,16 @@ class Manifest(TypedDict):
 
 
 def upgrade(record: FitRecord) -> None:
-    """Format 1 has no bounds for derived quantities. Those of a built-in model are known."""
+    """Fill in what format 1 lacks. It had three terms, independent parameters, and no derived bounds."""
+    has_gain = any(p["name"] == STIMULUS_GAIN.name for p in record["parameters"])
+    had = {
+        SCALING: record["scaling"] and has_gain,
+        LINEAR_DRIFT: record["habituation"],
+        CONFIDENCE: record["confidence"],
+    }
+    record.setdefault("terms", [term.name for term in had if had[term]])
+    record.setdefault("steps", None)
+    record.setdefault("common_factor", False)
     model = MODELS.get(record["base_model"])
     known = {derived.name: derived.bounds for derived in model.derived} if model else {}
     for derived in record["derived"]:
@@ -166,9 +184,19 @@ def quantities(record: FitRecord) -> dict[str, Quantity]:
     return {quantity["name"]: quantity for quantity in listed}
 
 
+def habits(record: FitRecord) -> list[str]:
+    """The quantities of the removable terms. They are there to keep the others right."""
+    response = RESPONSES[record["response"]]
+    terms = [term for own in REMOVABLE.values() for term in own if term.name in record["terms"]]
+    outcomes = outcomes_for(response, record["expectation_ratings"])
+    names = {outcome.own(p).name for term in terms for p in term.parameters for outcome in outcomes}
+    return [name for name in quantities(record) if name in names]
+
+
 def shares(record: FitRecord) -> list[str]:
-    """The quantities that are declared to lie between 0 and 1, as weights and rates do."""
-    return [name for name, quantity in quantities(record).items() if list(quantity["bounds"] or ()) == [0, 1]]
+    """The quantities that are declared to lie between 0 and 1, as weights and rates do, bar the habits."""
+    bounded = [name for name, q in quantities(record).items() if list(q["bounds"] or ()) == [0, 1]]
+    return [name for name in bounded if name not in habits(record)]
 
 
 def require_shape(value: Mapping[str, Any], kind: Any) -> None:

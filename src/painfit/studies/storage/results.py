@@ -13,10 +13,11 @@ import pandas as pd
 
 from painfit.data.writing import read_written_table
 from painfit.errors import InputError
+from painfit.modelling.terms import REMOVABLE
 from painfit.studies.storage.posterior_files import Fits, read_groups
 from painfit.studies.storage.records import FitRecord, Manifest, upgrade
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 _PACKAGES = ("painfit", "numpy", "pandas", "numba", "llvmlite", "xarray")
 
@@ -82,6 +83,8 @@ def read_manifest(folder: Path) -> Manifest:
         newer = manifest["format_version"] > FORMAT_VERSION
         for record in () if newer else manifest.get("fits", {}).values():
             upgrade(record)
+        if manifest["format_version"] == 1 and "method" in manifest["settings"]:
+            manifest["settings"]["without"] = list(REMOVABLE)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(
             f"{folder} is not a finished painfit output folder: its {MANIFEST} is missing or damaged. "
@@ -117,6 +120,9 @@ def read_results(out: str | Path) -> Results:
         raise InputError(
             f"{folder} has a missing or damaged file ({error}). Restore it, or run the job again."
         ) from error
+    for name in {"checks", "prior_checks"} & set(tables):
+        if "outcome" not in tables[name]:  # format 1 checked only the pain ratings
+            tables[name].insert(tables[name].columns.get_loc("statistic"), "outcome", "rating")
     return Results(manifest, tables, fits)
 
 

@@ -1,0 +1,78 @@
+"""Test each mechanism against a control that lacks it and nothing else."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from painfit.analysis.comparison import clearly_better
+from painfit.modelling.claims import CLAIMS
+from painfit.modelling.model import Model
+from painfit.modelling.terms.habituation import LINEAR_DRIFT
+from painfit.studies.fitting.added_terms import AddedTerms
+from painfit.studies.fitting.comparison import Evidence, gather_evidence, rank_models
+from painfit.studies.fitting.preparation import Problem, make_observer, make_population, make_problem
+from painfit.studies.fitting.sampling import RIVAL_LONGEST, fit_problem, seed_for
+from painfit.studies.fitting.settings import Settings
+
+
+class Contest(NamedTuple):
+    claim: str
+    model: str
+    control: Problem
+
+
+def plan_contests(
+    problems: Sequence[Problem], evidence: Mapping[str, Evidence], settings: Settings, added: AddedTerms
+) -> list[Contest]:
+    """Each claim is made for the model that is preferred among those that have its mechanism."""
+    candidates: dict[str, dict[str, Problem]] = {}
+    for problem in problems:
+        for claim, model in problem.observer.model.controls.items():
+            control = _control(problem, model, settings, added)
+            own, other = problem.observer, control.observer
+            if (own.model.step, own.parameters) != (
+                other.model.step,
+                other.parameters,
+            ):  # else it is held off
+                candidates.setdefault(claim, {})[own.name] = control
+    contests = []
+    for claim in dict.fromkeys([*CLAIMS, *candidates]):
+        if controls := candidates.get(claim):
+            ranking = rank_models({name: evidence[name] for name in controls})
+            chosen = ranking.loc[ranking["preferred"], "model"].item()
+            contests.append(Contest(claim, chosen, controls[chosen]))
+    return contests
+
+
+def _control(problem: Problem, model: Model, settings: Settings, added: AddedTerms) -> Problem:
+    """With the same terms, priors and constraints, except that what it holds stays held."""
+    held = {p.name for p in model.parameters if p.fixed is not None}
+    settings = replace(settings, fix={name: x for name, x in settings.fix.items() if name not in held})
+    observer = make_observer((model, LINEAR_DRIFT in problem.observer.terms), problem.scaled, settings, added)
+    population = make_population(observer, problem.design, published=False)
+    return make_problem(observer, population, problem.design, problem.scaled)
+
+
+def control_evidence(level: str | None, control: Problem, settings: Settings) -> Evidence:
+    """For a control that was not among the models. Only its predictions are needed."""
+    sampling, comparing = seed_for(settings.seed, level, control.observer.name).spawn(2)
+    fit = fit_problem(control, settings, sampling, brisk=True, longest=RIVAL_LONGEST)
+    return gather_evidence(fit, False, np.random.default_rng(comparing), new_people=False)
+
+
+def claim_row(contest: Contest, with_it: Evidence, without: Evidence) -> dict[str, Any]:
+    difference, error, clear = clearly_better(with_it.main.elpd - without.main.elpd, with_it.main.person)
+    larger = CLAIMS[contest.claim].larger if contest.claim in CLAIMS else None
+    if larger and set(larger) <= set(with_it.typical):
+        clear = clear and with_it.typical[larger[0]] > with_it.typical[larger[1]]
+    return {
+        "claim": contest.claim,
+        "model": contest.model,
+        "control": contest.control.observer.name,
+        "elpd_diff": difference,
+        "se_diff": error,
+        "supported": bool(clear),
+        "max_rhat": max(with_it.max_rhat, without.max_rhat),
+    }
