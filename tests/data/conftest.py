@@ -1,6 +1,14 @@
+import shlex
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pytest
+import typer
+
+from painfit.api.check import check
+from painfit.cli.options import reads_trials
+from painfit.errors import InputError
 
 PEOPLE = ["007", "José", "p2", "p10"]
 
@@ -37,6 +45,44 @@ def cued():
 def learned():
     rng = np.random.default_rng(3)
     return _frame(rng, cue=rng.choice(["low", "high"], 48), expectation=rng.uniform(0, 100, 48).round(1))
+
+
+@pytest.fixture(scope="session")
+def typed():
+    """Reads trials as `painfit check` would, given the rest of its command line."""
+    app = typer.Typer()
+
+    @app.command()
+    @reads_trials
+    def command(data: list[str], reading: dict[str, Any]) -> None:
+        results.append(check(data, **reading))
+
+    results, parser = [], typer.main.get_command(app)
+
+    def run(line):
+        parser(shlex.split(line), standalone_mode=False)
+        return results.pop()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def follow(typed):
+    """Does as a new user would: runs check and, if it refuses, pastes the command that it prints."""
+
+    def run(path, options="", asked=None):
+        try:
+            trials = typed(f"{shlex.quote(str(path))} {options}")
+        except InputError as error:
+            message, found, command = str(error).rpartition("\n  painfit check ")
+            if not found:
+                raise
+            assert asked is None or asked in message
+            return typed(command)
+        assert asked is None, "nothing was asked"
+        return trials
+
+    return run
 
 
 @pytest.fixture

@@ -83,8 +83,7 @@ def test_jspsych_as_json_csv_and_a_jatos_export(saved):
 
 def test_jspsych_screens_of_one_trial_never_count_as_two_trials(saved):
     path = saved(json.dumps(jspsych_log(heat=1)), "a.json")
-    with pytest.raises(InputError, match="several kinds of screen"):
-        read_trials(path, columns=JSPSYCH_COLUMNS)
+    assert_reads_as(path, JSPSYCH_TRIALS, columns=JSPSYCH_COLUMNS)
     assert_reads_as(path, JSPSYCH_TRIALS, columns=JSPSYCH_COLUMNS, event="trial_type")
     assert_reads_as(path, JSPSYCH_TRIALS, columns=JSPSYCH_COLUMNS, where={"trial_type": "survey"})
     numbered = saved(json.dumps(jspsych_log(heat=1, trial=0)), "b.json")

@@ -52,3 +52,14 @@ def test_hoskin_as_published(shared):
     clean = read_trials(folder / "trials.csv").table
     assert len(clean) == 2427
     assert_frame_equal(published[clean.columns], clean, check_exact=True)
+
+
+def test_woo_events_with_their_people(shared):
+    columns = {"stimulus": "temperature", "rating": "ratings"}
+    table = read_trials(shared / "data/woo2015", columns=columns, rating_range=(0, 200)).table
+    assert (len(table), table["participant"].nunique()) == (3201, 33)
+    assert table.loc[:1, ["stimulus", "rating", "age"]].to_numpy().tolist() == [
+        [44.3, 103, 24],
+        [43.3, 3, 24],
+    ]
+    assert table["regulate-up/down"].value_counts().to_dict() == {"up": 330, "down": 330}

@@ -116,7 +116,7 @@ def test_doubtful_raters_are_named_but_kept(sequence):
         ("rating", "inf", "not a number"),
         ("rating", "101", "101 is outside.*--rating-range"),
         ("rating", "-99", "--missing"),
-        ("confidence", "80", "--confidence-range 0 100"),
+        ("confidence", "80", "--confidence-range"),
         ("participant", "", "empty"),
         ("participant", "P2", "only in case"),
         ("participant", "Total", "summary"),

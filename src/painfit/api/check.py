@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from painfit.data.advice import advise
+from painfit.data.questions import Question
 from painfit.data.read import read_trials
 from painfit.data.sources import Data
 from painfit.data.trials import Trials
@@ -16,7 +18,12 @@ def check(data: Data, out: str | Path | None = None, **reading: Any) -> Trials:
     `out` saves as CSV. The other keywords are the reading options, such as `columns={"rating": "VAS"}`.
     """
     require_suffix(out, ".csv")
-    trials = read_trials(data, **reading)
+    try:
+        trials = read_trials(data, **reading)
+    except Question as question:
+        raise (advise(data, reading, question) if question.answer else question) from None
     if out is not None:
-        write_new({Path(out): csv_bytes(trials.table)})
+        # Trial numbers would pass off an unknown order as a known one.
+        table = trials.table if trials.ordered else trials.table.drop(columns="trial")
+        write_new({Path(out): csv_bytes(table)})
     return trials

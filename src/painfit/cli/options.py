@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from painfit.cli.groups import option_group
-from painfit.data.options import FORMATS
+from painfit.data.options import FORMATS, filters_in
 from painfit.errors import InputError
 
 
@@ -19,7 +19,6 @@ def _range(flag: str, text: str) -> Any:
     return _option(tuple[float, float], flag, "LOW HIGH", text)
 
 
-_FILTERS = ("where", "ratings_where")
 _OPTIONS = {
     "columns": _option(list[str], "--column", "OURS=THEIRS", "Name a column, as in rating=VAS. Repeatable."),
     "rating_range": _range("--rating-range", "The ends of the rating scale. Default: 0 100."),
@@ -32,8 +31,10 @@ _OPTIONS = {
     "ratings_where": _option(
         list[str], "--ratings-where", "COLUMN=VALUE", "Use only these ratings, but keep every stimulus."
     ),
-    "exclude": _option(list[str], "--exclude", "ID", "Leave out a participant. Repeatable."),
-    "missing": _option(list[str], "--missing", "CODE", "A code for no value, such as -99. Repeatable."),
+    "exclude": _option(list[str], "--exclude", "ID", "Leave out participants or files. Repeatable."),
+    "missing": _option(
+        list[str], "--missing", "CODE", "A code for no value, as in -99 or age=999. Repeatable."
+    ),
     "people": _option(Path, "--people", "FILE", "A table with a row for each person, or person and visit."),
     "visits": _option(str, "--visits", "A,B,C", "The visits in time order."),
     "phases": _option(str, "--phases", "A,B", "The phases in time order, if trial numbers restart in each."),
@@ -41,7 +42,7 @@ _OPTIONS = {
     "confirm": _option(list[str], "--confirm", "WHAT", "Accept what a refusal asked about. Repeatable."),
     "format": _option(str, "--format", "NAME", f"If not recognised: {', '.join(FORMATS)}."),
     "event": _option(str, "--event", "COLUMN", "With several rows a trial, the column that names each."),
-    "sheet": _option(str, "--sheet", "NAME", "The worksheet, or the variable in a MAT file."),
+    "sheet": _option(list[str], "--sheet", "NAME", "A worksheet, or a struct in a MAT file. Repeatable."),
     "decimal": _option(str, "--decimal", "MARK", "The decimal mark, where 1,250 could be read two ways."),
     "encoding": _option(str, "--encoding", "NAME", "For text files that are not UTF-8, as in cp1252."),
     "study": _option(Path, "--study", "FILE", "A study.toml with these options. Those given here win."),
@@ -49,15 +50,13 @@ _OPTIONS = {
 
 
 def _parsed(given: dict[str, Any]) -> dict[str, Any]:
-    pairs: dict[str, Any] = {name: {} for name in ("columns", *_FILTERS, "values") if name in given}
+    pairs: dict[str, Any] = {name: {} for name in ("columns", "values") if name in given}
     for text in given.get("columns", []):
         ours, theirs = _split(text, "=", "--column rating=VAS")
         if pairs["columns"].setdefault(ours, theirs) != theirs:
             raise InputError(f"--column names {ours} twice. Give one column for it.")
-    for name in _FILTERS:
-        for text in given.get(name, []):
-            column, value = _split(text, "=", f"--{name.replace('_', '-')} session=1")
-            pairs[name].setdefault(column, []).append(value)
+    for name in {"where", "ratings_where"} & set(given):
+        pairs[name] = filters_in(f"--{name.replace('_', '-')}", given[name])
     for text in given.get("values", []):
         target, new = _split(text, "=", "--value response_type:pain=perception")
         column, old = _split(target, ":", "--value response_type:pain=perception")

@@ -13,10 +13,12 @@ import pyarrow.compute as pc
 from painfit.data.trials import natural_key
 
 NO_LABEL = frozenset({"", "n/a", "na", "nan", "#n/a", "<na>"})
+NO_NAME = frozenset({"", "n/a"})  # NA and Nan may be somebody's initials or name
 NO_NUMBER = NO_LABEL | {"none", "null", "#null!", "undefined", ".", "-", "--", "–", "—", "[]"}
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
 _THREE_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,250 may be 1.25 or 1250
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[., '’])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?")
+_ONE_ITEM = re.compile(r"""^\[['"]?([^,'"]+)['"]?\]$""")  # PsychoPy saves a key press as ['2']
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff\u200b\u200e\u200f]")
 _TYPESET_DIGITS = str.maketrans("０１２３４５６７８９．−", "0123456789.-")
 
@@ -59,12 +61,18 @@ def to_numbers(
     elif (commas_nearby and not decimal) or (numbers := _plain_numbers(column, decimal, empty)) is None:
         codes, distinct = _distinct(column)
         texts = [text.casefold().translate(_TYPESET_DIGITS).removeprefix("'") for text in distinct]
+        texts = [_ONE_ITEM.sub(r"\1", text) for text in texts]
         marks = decimal or _decimal_mark(texts, commas_nearby)
         parsed = [np.nan if text in empty else _number(text, marks, bool(decimal)) for text in texts]
         numbers = np.array([*parsed, np.nan])[codes]
     if coded := [_number(code, ".,", True) for code in missing if looks_numeric(code)]:
         numbers = np.where(np.isin(numbers, coded), np.nan, numbers)
     return pd.Series(numbers, column.index), np.isinf(numbers)
+
+
+def filled(column: pd.Series) -> np.ndarray:
+    """Which cells hold anything but a mark for no value."""
+    return np.array(column.notna()) if column.dtype.kind in "iuf" else ~matches(column, list(NO_NUMBER))
 
 
 def has_decimal_commas(column: pd.Series) -> bool:
@@ -86,6 +94,8 @@ def recode(column: pd.Series, new_values: Mapping[str, str]) -> pd.Series:
 
 def matches(column: pd.Series, wanted: Sequence[str], exactly: bool = False) -> np.ndarray:
     """Which cells hold one of the wanted values. Unless `exactly`, 1 also finds 1.0 and 01."""
+    if column.dtype.kind == "f" and all(map(_PLAIN.fullmatch, wanted)):
+        return column.isin([float(text.replace(",", ".")) for text in wanted]).to_numpy()
     codes, distinct = _distinct(column)
     find = _finder(wanted, by_number=not exactly)
     return np.array([find(text) is not None for text in [*distinct, ""]]).take(codes)
@@ -98,7 +108,11 @@ def _finder(keys: Sequence[str], by_number: bool = True) -> Callable[[str], str 
 
     exact = {clean(key): key for key in keys}
     loose = {loosely(text): key for text, key in exact.items()}
-    return lambda text: exact.get(text, loose.get(loosely(text)))
+    # The readers have emptied cells that say n/a, and a label such as NA is as good as empty.
+    blank = next((key for text, key in exact.items() if text.casefold() in NO_NAME), None)
+    return lambda text: exact.get(
+        text, loose.get(loosely(text), blank if text.casefold() in NO_LABEL else None)
+    )
 
 
 def _distinct(column: pd.Series) -> tuple[np.ndarray, list[str]]:

@@ -1,124 +1,224 @@
 """From an experiment's log, which has a row for every screen or event, to one row for each trial."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
-from painfit.data import cells
-from painfit.data.columns import find, key, require
+from painfit.data import cells, guesses
+from painfit.data.columns import require
+from painfit.data.headings import key
 from painfit.data.options import ReadOptions
+from painfit.data.questions import Question
 from painfit.data.sheet import Sheet
 from painfit.data.trials import block_keys, listed
-from painfit.errors import InputError
 
-_PRACTICE = re.compile(r"prac|training", re.IGNORECASE)
-_LOOP_COUNTER = re.compile(r"(.+)\.(thisN|thisTrialN)")
-_PHASE_COLUMNS = ("phase", "task", "block", "condition", "session", "trialtype", "blocktype", "testpart")
+_ANSWERS = ("stimulus", "rating", "expectation", "confidence")
+_RARE = 0.25  # an event this much rarer than another is an instruction, a break or a questionnaire
 
 
-def drop_practice(sheet: Sheet, options: ReadOptions) -> None:
-    """Logs lose their practice rows. In a table that somebody prepared, they are only pointed out."""
+def prepare_log(sheet: Sheet, options: ReadOptions) -> None:
+    """Put BIDS events in time order, and set aside what jsPsych calls the stimulus: the screen's content."""
     frame = sheet.frame
-    for name in frame.columns:
-        loop = _LOOP_COUNTER.fullmatch(name)
-        if loop and _PRACTICE.search(loop[1]):
-            rows = sheet.frame[name].notna().to_numpy()
-        elif key(name) in ("practice", "ispractice"):
-            rows = cells.matches(sheet.frame[name], ["1", "true", "yes"])
-        elif key(name) in _PHASE_COLUMNS:
-            rows = cells.matches(sheet.frame[name], ["practice", "practise", "prac"])
-        else:
-            continue
-        if not rows.any() or find(name, list(options.where)):
-            continue
-        if sheet.layout in ("psychopy", "jspsych", "bids"):
-            sheet.drop(rows, f"Practice (by {name})")
-        else:
-            sheet.note(f"The column {name!r} marks practice trials. They are kept; --where can drop them.")
+    if sheet.layout == "bids" and "onset" in frame:
+        onset = cells.to_numbers(frame["onset"])[0].groupby(sheet.file_numbers()).ffill().fillna(-np.inf)
+        sheet.frame = frame.take(np.lexsort((onset, sheet.file_numbers())))
+    explained = options.levels or "stimulus" in map(key, [*options.columns, *options.values])
+    unexplained = sheet.layout == "jspsych" and "stimulus" in frame and not explained
+    if unexplained and cells.to_numbers(frame["stimulus"])[1].any():
+        sheet.frame = frame.rename(columns={"stimulus": "stimulus_original"})
 
 
 def merge_events(sheet: Sheet, options: ReadOptions) -> None:
     """A column that differs within a trial is split by event, into columns named <event>.<column>."""
-    event = _event_column(sheet, options)
-    if event is None:
-        return
-    if "trial" not in sheet.frame:
-        _count_trials(sheet, event)
-    sheet.drop(sheet.frame["trial"].isna() | sheet.frame[event].isna(), "Not part of a trial")
     frame = sheet.frame
-    trial = _trial_numbers(sheet)
-    kind = cells.to_text(cells.to_labels(frame[event], frozenset()))
-    repeat = kind.groupby([trial, kind]).cumcount() + 1
-    kind = kind.mask(repeat > 1, kind + "_" + repeat.astype("str"))
-    trials = frame.drop(columns=event).groupby(trial)
-    varies = trials.nunique().max() > 1
-    merged = trials.first()
-    wanted = {key(theirs) for theirs in options.columns.values()}
-    split = {
-        f"{name}.{column}": rows[column].set_axis(trial[rows.index])
-        for name, rows in frame.groupby(kind, sort=False)
-        for column in merged
-        if (varies[column] and rows[column].notna().any()) or key(f"{name}.{column}") in wanted
-    }
-    merged = pd.concat([merged.loc[:, ~varies], pd.DataFrame(split, merged.index)], axis="columns")
-    sheet.frame = merged.set_axis(trial.index[~trial.duplicated()])
-    sheet.merged = True
-    sheet.note(f"The rows of each trial ({listed(kind.unique())}) were joined into one.")
+    event = require(sheet, options.event, "--event") if options.event else None
+    if not event and sheet.layout in ("bids", "jspsych") and "trial_type" in frame:
+        event = "trial_type"
+    if not event and (
+        (sheet.layout != "bids" and not _take_turns(frame.head(1000))) or "rating" not in frame
+    ):
+        return
+    kind = _kinds(frame, event)
+    stimuli, ratings = (_rows_with(frame, kind, name, options) for name in ("stimulus", "rating"))
+    trial = _trials(sheet, kind, stimuli, ratings, options)
+    if trial is None:
+        return
+    picked = options.where.get(event, []) if event and not options.event else []
+    if picked and (cells.matches(kind, picked) & stimuli & ratings).any():
+        sheet.screens = event  # the user picked the one row that holds it all
+        return
+    sheet.drop(trial.isna(), "Not part of a trial")
+    _join(sheet, event, kind[trial.notna()], trial.dropna(), options)
 
 
 def keep_trial_rows(sheet: Sheet) -> None:
     """Instructions, breaks and questionnaires have no stimulus, and may hold anything as a response."""
-    if sheet.layout not in ("psychopy", "jspsych") or "stimulus" not in sheet.frame:
-        return
-    sheet.drop(cells.matches(sheet.frame["stimulus"], list(cells.NO_NUMBER)), "Not a trial (no stimulus)")
     frame = sheet.frame
-    if sheet.layout == "jspsych" and "trial_type" in frame and frame["trial_type"].nunique() > 1:
-        raise InputError(
-            f"{sheet.source}: several kinds of screen have a {sheet.heading('stimulus')!r} "
-            f"({listed(frame['trial_type'].unique())}). Name the column that holds the intensity with "
-            "--column stimulus=NAME, and keep the rating screens with --where trial_type=KIND, "
-            "or join each trial's screens with --event trial_type."
-        )
+    if sheet.layout not in ("psychopy", "jspsych") or "rating" not in frame:
+        return
+    if "stimulus" in frame:
+        sheet.drop(~cells.filled(frame["stimulus"]), "Not a trial (no stimulus)")
+    elif not sheet.merged:
+        screen = frame.filter(regex=r"\.thisN$").notna().join(frame.filter(["trial_type"]))
+        rated = cells.to_numbers(frame["rating"])[0].abs() < np.inf
+        usually = rated.groupby([screen[name] for name in screen] or np.zeros(len(frame))).transform("mean")
+        sheet.drop(usually < _RARE, "Not a trial (no rating asked)")
+    frame = sheet.frame
     counters = [name for name in frame if name.endswith(".thisN") and frame[name].nunique() > 1]
     if len(counters) > 1 and "block" not in frame:
         sheet.note(
-            f"Trials ran in several loops ({listed(counters)}) but are taken as one block. "
-            f"If beliefs start afresh in each, add an option such as --column block={counters[0]}."
+            f"Trials ran in several loops ({listed(counters)}) but are taken as one sequence. "
+            "If beliefs start afresh in each round, name its counter with --column block=NAME."
         )
 
 
-def _event_column(sheet: Sheet, options: ReadOptions) -> str | None:
+def drop_unfinished(sheet: Sheet) -> None:
+    """A program that is stopped during a trial leaves a last row with no rating and not all its labels."""
     frame = sheet.frame
-    if options.event:
-        return require(sheet, options.event, "--event")
-    if sheet.layout not in ("bids", "jspsych") or "trial_type" not in frame or "trial_type" in options.where:
+    if sheet.layout in ("psychopy", "jspsych") or len(sheet.files) > 1:
+        last = np.diff(sheet.file_numbers(), append=-1) != 0
+        rows = frame[last]
+        unlabelled = rows.filter([*block_keys(frame), "trial", "cue"]).isna().any(axis=1)
+        last[last] = unlabelled & ~cells.filled(rows["rating"]) & cells.filled(rows["stimulus"])
+        sheet.drop(last, "Unfinished last trial of a file")
+
+
+def _take_turns(frame: pd.DataFrame) -> bool:
+    if "stimulus" not in frame or "rating" not in frame:
+        return False
+    stimuli, ratings = cells.filled(frame["stimulus"]), cells.filled(frame["rating"])
+    return bool(stimuli.any() and ratings.any() and not (stimuli & ratings).any())
+
+
+def _kinds(frame: pd.DataFrame, event: str | None) -> pd.Series:
+    """What each row is. Without a column that says so, it is known by what it holds."""
+    if event:
+        return cells.to_text(cells.to_labels(frame[event], frozenset())).fillna("other")
+    kind = pd.Series("other", frame.index, dtype="str")
+    for name in ("cue", "confidence", "expectation", "stimulus", "rating"):
+        if name in frame:
+            kind = kind.mask(cells.filled(frame[name]), name)
+    return kind
+
+
+def _rows_with(frame: pd.DataFrame, kind: pd.Series, name: str, options: ReadOptions) -> pd.Series:
+    named = kind.isin([k for k in kind.unique() if options.columns.get(name, "").startswith(f"{k}.")])
+    return pd.Series(cells.filled(frame[name]), frame.index) if name in frame and not named.any() else named
+
+
+def _trials(
+    sheet: Sheet, kind: pd.Series, stimuli: pd.Series, ratings: pd.Series, options: ReadOptions
+) -> pd.Series | None:
+    """A number for each row's trial, or None if each row is a trial already."""
+    frame = sheet.frame
+    if "trial" in frame and frame["trial"][stimuli | ratings].notna().all():
+        trial = _by_number(sheet, kind, stimuli)
+        return trial if trial.dropna().duplicated().any() else None
+    runs = _changes(sheet, [name for name in block_keys(frame) if name != "condition"]).cumsum()
+    if stimuli.any():
+        anchors = stimuli & ~_echoes(frame, kind, stimuli, runs)
+    elif ratings.any() or guesses.guess("rating", frame):
+        if not ratings.any() or (guesses.guess("stimulus", frame) and "stimulus" not in options.columns):
+            return None  # until the user says which columns to use
+        anchors = ratings
+    else:  # the events' names are all that could tell which value is which
+        counts = kind.map(kind.value_counts())
+        anchors = kind == kind[counts > counts.median() / 2].iloc[0]
+    anchors |= anchors.groupby(kind).transform("mean") > 1 - _RARE  # a trial whose value was lost
+    if anchors.all():
         return None
-    prefixes = tuple(f"{kind}." for kind in frame["trial_type"].dropna().unique())
-    several_rows = any(theirs.startswith(prefixes) for theirs in options.columns.values())
-    if "trial" in frame:
-        several_rows |= _trial_numbers(sheet)[frame["trial"].notna()].duplicated().any()
-    elif "stimulus" in frame and "rating" in frame:
-        several_rows |= not (frame["stimulus"].notna() & frame["rating"].notna()).any()
-    return "trial_type" if several_rows and prefixes else None
+    trial = _around(anchors, kind, ratings, runs)
+    # Conditions that take turns at one intensity look like echoes, but each has a rating of its own.
+    all_rated = sheet.layout == "bids" and "rating" in frame and stimuli.any() and ratings[stimuli].all()
+    if all_rated and not options.event and frame["rating"][stimuli].groupby(trial).nunique().median() > 1:
+        return None
+    return trial
 
 
-def _blocks(sheet: Sheet) -> list[np.ndarray | pd.Series]:
-    """Labels that every row has. Others, given on one row of a trial only, cannot separate trials."""
+def _changes(sheet: Sheet, labels: list[str]) -> pd.Series:
+    """Where the file or a label changes. A label given on some rows only lasts until the next."""
+    frame = sheet.frame[labels].assign(file=sheet.file_numbers()).ffill()
+    return frame.apply(lambda column: pd.factorize(column)[0].clip(0)).diff().ne(0).any(axis=1)
+
+
+def _by_number(sheet: Sheet, kind: pd.Series, stimuli: pd.Series) -> pd.Series:
     frame = sheet.frame
-    rows = frame["trial"].notna() if "trial" in frame else slice(None)
-    labels = block_keys(frame)
-    return [sheet.file_numbers(), *(frame[name] for name in labels if frame[name][rows].notna().all())]
+    numbered = frame["trial"].notna()
+    labels = [name for name in block_keys(frame) if frame[name][numbered].notna().all()] + ["trial"]
+    trial = frame.groupby([sheet.file_numbers(), *labels], sort=False, dropna=False, observed=True).ngroup()
+    if pd.DataFrame({"trial": trial, "kind": kind})[stimuli].duplicated().any():  # the numbers restart
+        trial = _changes(sheet, labels).cumsum()
+    return trial.where(numbered)
 
 
-def _trial_numbers(sheet: Sheet) -> pd.Series:
-    return sheet.frame.groupby([*_blocks(sheet), "trial"], sort=False, dropna=False, observed=True).ngroup()
+def _echoes(frame: pd.DataFrame, kind: pd.Series, stimuli: pd.Series, runs: pd.Series) -> pd.Series:
+    """Rows of a kind that only ever repeats the stimulus of another kind of row before it."""
+    rows = pd.DataFrame({"kind": kind, "value": frame.get("stimulus", 0)})[stimuli]
+    before = rows.groupby(runs[stimuli]).shift()
+    repeats = (rows["value"] == before["value"]) & (rows["kind"] != before["kind"])
+    return (repeats.groupby(rows["kind"]).transform("mean") > 0.95).reindex(frame.index, fill_value=False)
 
 
-def _count_trials(sheet: Sheet, event: str) -> None:
-    kind = sheet.frame[event]
-    counts = kind.map(kind.value_counts())
-    opener = kind[counts > counts.median() / 2].iloc[0]  # rarer events are instructions and breaks
-    trial = (kind == opener).groupby(_blocks(sheet), observed=True).cumsum()
-    sheet.frame["trial"] = trial.where(trial > 0)
-    sheet.note(f"There is no trial column, so a trial is taken to start at each {opener!r} row.")
+def _around(anchors: pd.Series, kind: pd.Series, ratings: pd.Series, runs: pd.Series) -> pd.Series:
+    """Give each row to the stimulus before or after it. A run's two ends show which kinds come when."""
+    number = anchors.cumsum().where(anchors).groupby(runs)
+    last, following = number.ffill(), number.bfill()
+    early, late = (end.isna().groupby(kind).transform("sum") for end in (last, following))
+    rated = ratings.groupby(kind).transform("mean") > _RARE
+    follows = anchors | (late > early) | (rated & (early == 0))
+    # Whatever comes between a stimulus and a row that follows it is of that trial too.
+    stays = follows[::-1].groupby([runs[::-1], last[::-1]], dropna=False).cummax()[::-1]
+    return last.where(stays, following)
+
+
+def _join(sheet: Sheet, event: str | None, kind: pd.Series, trial: pd.Series, options: ReadOptions) -> None:
+    frame = sheet.frame.drop(columns=event or [])
+    repeat = kind.groupby([trial, kind]).cumcount() + 1
+    kind = kind.mask(repeat > 1, kind + "_" + repeat.astype("str"))
+    for name in frame.columns.intersection(_ANSWERS):
+        if name not in options.columns or name in sheet.renamed:  # or else one event's value replaces it
+            frame[name] = _one_answer(sheet, name, kind, trial)
+    trials = frame.groupby(trial)
+    varies = trials.nunique().max() > 1
+    wanted = {key(theirs) for theirs in options.columns.values()}
+    counts = kind.value_counts()
+    split = {}
+    for name, rows in sheet.frame.groupby(kind, sort=False):
+        for column in frame:
+            heading = f"{name}.{sheet.heading(column)}"
+            usual = counts[name] >= _RARE**2 * trials.ngroups and rows[column].notna().any()
+            if (varies[column] and usual) or key(heading) in wanted:
+                split[heading] = rows[column].set_axis(trial[rows.index])
+    merged = trials.first()
+    merged = pd.concat([merged.loc[:, ~varies], pd.DataFrame(split, merged.index)], axis="columns")
+    if event:  # events such as cue_high and cue_low take turns in one place, and say what the trial was
+        place = kind.groupby(trial).cumcount() + 1
+        for number, kinds in kind.groupby(place):
+            if len(kinds) == len(merged) and (kinds.value_counts() > _RARE * len(merged)).sum() > 1:
+                merged[event if event not in merged else f"{event}_{number}"] = kinds.set_axis(
+                    trial[kinds.index]
+                )
+    sheet.frame = merged.set_axis(trial.index.to_series().groupby(trial).first().to_numpy())
+    sheet.merged = True
+    sheet.note(f"The rows of each trial ({listed(kind.unique())}) were joined into one.")
+
+
+def _one_answer(sheet: Sheet, name: str, kind: pd.Series, trial: pd.Series) -> pd.Series:
+    """The column without key presses and questionnaires, if that leaves one value for each trial."""
+    column = sheet.frame[name].where(cells.filled(sheet.frame[name]))
+    numeric = (cells.to_numbers(column)[0].abs() < np.inf).groupby(kind).sum()
+    given = column.notna().groupby(kind).sum()
+    clashes = column.groupby(trial).transform("nunique") > 1
+    stray = (numeric < given / 2) & (numeric.max() > 0)
+    stray |= (given < _RARE * given[~stray].max()) & (clashes.groupby(kind).sum() > given / 2)
+    if stray.any():
+        sheet.note(f"The {name} is not taken from these rows: {listed(stray.index[stray])}.")
+    column = column.mask(kind.map(stray))
+    if (clashes := column.groupby(trial).transform("nunique") > 1).any():
+        variety = column.groupby(kind).nunique().sort_values(ascending=False, kind="stable")
+        headings = [f"{event}.{sheet.heading(name)}" for event in variety.index[variety > 0]]
+        raise Question(
+            f"{sheet.place(clashes.idxmax())}: this trial has several values of {sheet.heading(name)!r}. "
+            f"Say which is the {name}, out of {listed(headings)}, perhaps: {{answer}}",
+            {"columns": guesses.among_events(name, headings)},
+        )
+    return column

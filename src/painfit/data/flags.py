@@ -16,12 +16,13 @@ _ENOUGH_RATINGS = 8  # fewer could match or run backwards by chance
 
 def flag(sheet: Sheet, task: Task, rated: bool) -> None:
     frame = sheet.frame
-    if task.stated_cues and frame["cue_sd"].min() == frame["cue_sd"].max():
+    if task.stated_cues and (frame["cue_sd"] == frame["cue_sd"].iloc[0]).all():
         sheet.note(
             f"Every cue has the same spread (SD {frame['cue_sd'].iloc[0]:g}), "
             "so these data cannot show what the spread of a cue does. Its effect is held at zero."
         )
-    if frame["stimulus"].min() == frame["stimulus"].max():
+    stimulus = frame["stimulus"].to_numpy()
+    if (stimulus == stimulus[0]).all():
         sheet.note("The stimulus never varies, so these data cannot show how ratings depend on it.")
     people = Visits(frame[["participant"]])
     names = people.labels["participant"].astype("str")
@@ -32,7 +33,10 @@ def flag(sheet: Sheet, task: Task, rated: bool) -> None:
         sheet.note(f"Ratings never vary within a visit for {listed(flat)}. Check the recording.")
     if backwards := people.people(_reversed(frame, people)):
         sheet.note(f"Ratings fall as the stimulus rises for {listed(backwards)}. Was the scale reversed?")
-    missing = people.total(frame["rating"].isna().to_numpy()) / people.sizes
+    unanswered = frame["rating"].isna().to_numpy()
+    if sheet.ignored is not None:
+        unanswered = unanswered & ~frame.index.isin(sheet.ignored)
+    missing = people.total(unanswered) / people.sizes
     if heavy := [f"{names.iloc[i]} ({missing[i]:.0%})" for i in np.flatnonzero(missing > _HEAVY_MISSING)]:
         sheet.note(f"Over {_HEAVY_MISSING:.0%} of ratings are missing for {listed(heavy)}.")
     if copies := _copies(frame):

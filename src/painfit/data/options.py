@@ -34,7 +34,7 @@ class ReadOptions:
     confidence_range: Range | None = None
     format: str | None = None
     event: str | None = None
-    sheet: str | None = None
+    sheet: list[str] = field(default_factory=list)
     decimal: str | None = None
     encoding: str = "utf-8"
 
@@ -50,14 +50,37 @@ def make_options(given: Mapping[str, Any]) -> ReadOptions:
     return ReadOptions(**{name: _tidy(name, value) for name, value in given.items() if value is not None})
 
 
+def merged(stored: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Both sets of options, each in its one form. Those given win, entry by entry in a table."""
+    both: dict[str, Any] = {}
+    for name, value in (*stored.items(), *given.items()):
+        if value is not None:
+            value = _tidy(name, value)
+            both[name] = both.get(name, {}) | value if isinstance(value, dict) else value
+    return both
+
+
+def filters_in(option: str, texts: list[str]) -> dict[str, list[str]]:
+    """The values for each column in texts such as "session=1". For "a!=1" the column is "a!"."""
+    filters: dict[str, list[str]] = {}
+    for text in texts:
+        column, found, value = text.partition("=")
+        if not (column and found):
+            raise InputError(f"Cannot understand {option} {text}. Write it as in {option} session=1.")
+        filters.setdefault(column.strip(), []).append(value.strip())
+    return filters
+
+
 def _tidy(name: str, value: Any) -> Any:
     if name.endswith("_range"):
         return _range(name, value)
     if name == "columns":
         return {ours: _word(f"columns.{ours}", theirs) for ours, theirs in _pairs(name, value).items()}
-    if name == "people":
+    if name in ("people", "study", "need_ratings"):
         return value
     if name in ("where", "ratings_where"):
+        if not isinstance(value, Mapping):
+            value = filters_in(f"--{name.replace('_', '-')}", _words(name, value))
         return {column: _words(f"where.{column}", kept) for column, kept in _pairs(name, value).items()}
     if name == "values":
         return {
@@ -71,7 +94,7 @@ def _tidy(name: str, value: Any) -> Any:
         return order
     if name in ("carry_on", "confirm"):
         return [part for word in _words(name, value) for part in names_in(word)]
-    if name in ("exclude", "missing"):
+    if name in ("exclude", "missing", "sheet"):
         return _words(name, value)
     allowed = {"format": FORMATS, "decimal": (".", ",")}.get(name)
     if allowed and value not in allowed:

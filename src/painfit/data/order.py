@@ -7,10 +7,10 @@ import pandas as pd
 
 from painfit.data import cells
 from painfit.data.chronology import phase_of, time_order
-from painfit.data.guesses import clocks, role_of_labels
+from painfit.data.guesses import are_questions, clocks, role_of_labels
 from painfit.data.options import ReadOptions
 from painfit.data.questions import Question
-from painfit.data.sheet import Sheet
+from painfit.data.sheet import LOGS, Sheet
 from painfit.data.trials import CARRIED, CUE_COLUMNS, KNOWN_COLUMNS, block_keys, carried_across, listed
 from painfit.errors import InputError
 
@@ -20,6 +20,32 @@ _ENOUGH_TRIALS = 8  # fewer could be in order of size by chance
 
 def put_in_order(sheet: Sheet, options: ReadOptions, learns: bool) -> bool:
     """Sort the sheet, and say whether its order can be taken as that of time."""
+    by_rows = "trial" not in sheet.frame
+    in_doubt = by_rows and sheet.layout not in LOGS and "order" not in options.confirm
+    if in_doubt:
+        _ask_about_clocks(sheet)
+    sequence = arrange(sheet, options)
+    if learns:
+        _ask_if_learning_is_wiped(sheet, options)
+    if in_doubt and (by := _sorted_by(sheet.frame, sequence[1:] == sequence[:-1])):
+        problem = f"no trial column, and the rows are sorted by {sheet.heading(by)!r}"
+        if learns:
+            raise InputError(
+                f"{sheet.source} has {problem}, but learning depends on the order of the trials. Name the "
+                "column that gives it with --column trial=NAME. If they did run so, add --confirm order."
+            )
+        sheet.note(f"There is {problem}, so the order of the trials is unknown.")
+        return False
+    if by_rows:
+        source = "onsets" if sheet.layout == "bids" and "onset" in sheet.file_columns[0] else "rows"
+        sheet.note(
+            f"There is no trial column, so the order of the {source} is taken as the order of the trials."
+        )
+    return True
+
+
+def arrange(sheet: Sheet, options: ReadOptions) -> np.ndarray:
+    """Settle where beliefs restart, sort the rows, and give the number of each one's sequence."""
     for name in (*options.carry_on, *carried_across(sheet.frame)):
         if name not in ("condition", "block") or name not in sheet.frame:
             raise InputError(
@@ -32,15 +58,12 @@ def put_in_order(sheet: Sheet, options: ReadOptions, learns: bool) -> bool:
     sequence, rows = _sort(sheet)
     if "condition" in block_keys(sheet.frame) and _is_interleaved(sheet, sequence, rows):
         _carry(sheet, "condition")
-        sequence, _ = _sort(sheet)
-    if _repeats(sheet, sequence).any():
-        _join_stretches(sheet, options, numbered)
-    if learns:
-        _ask_if_learning_is_wiped(sheet, options)
-    if numbered:
-        return True
-    sheet.frame["trial"] = sheet.frame.groupby(sequence).cumcount() + 1.0
-    return _rows_are_in_time_order(sheet, sequence, options, learns)
+        sequence, rows = _sort(sheet)
+    if rows is not None and _repeats(sheet, sequence).any():
+        _join_stretches(sheet, numbered)
+    if not numbered:
+        sheet.frame["trial"] = sheet.frame.groupby(sequence).cumcount() + 1.0
+    return sequence
 
 
 def _carry(sheet: Sheet, name: str) -> None:
@@ -93,12 +116,12 @@ def _is_interleaved(sheet: Sheet, sequence: np.ndarray, rows: np.ndarray | None)
     """Whether conditions take turns within a sequence, and so cannot each be one."""
     frame, outer = sheet.frame, _outer(sheet)
     starts = np.r_[True, sequence[1:] != sequence[:-1]]
-    firsts = frame.loc[starts, [*outer, "trial"]]
+    firsts = frame.take(np.flatnonzero(starts))
     further = firsts.duplicated(outer).sum()
     if not further:
         return False
     outer += ["phase"] if "phase" in frame else []
-    if frame.loc[starts, [*outer, "trial"]].duplicated().sum() > further / 2:  # each counts its own trials
+    if firsts.duplicated([*outer, "trial"]).sum() > further / 2:  # each counts its own trials
         return rows is not None and _recount_by_rows(sheet, starts, rows)
     in_time = pd.DataFrame(
         {"run": _numbers(sheet, outer), "trial": frame["trial"], "condition": frame["condition"].cat.codes}
@@ -121,12 +144,14 @@ def _is_interleaved(sheet: Sheet, sequence: np.ndarray, rows: np.ndarray | None)
 
 def _recount_by_rows(sheet: Sheet, starts: np.ndarray, rows: np.ndarray) -> bool:
     """Number trials by their rows if each condition's are in order, yet mixed irregularly with the others."""
-    if (np.diff(rows) < 0)[~starts[1:]].any():
+    if ((rows[1:] < rows[:-1]) & ~starts[1:]).any():
         return False
     run = _numbers(sheet, _outer(sheet))
     given = np.lexsort((rows, run))
-    steps = np.diff(sheet.frame["trial"].to_numpy()[given])[np.diff(run[given]) == 0]
-    if (steps < 0).sum() < max(1.5 * starts.sum(), _ENOUGH_TRIALS):
+    within = np.diff(run[given]) == 0
+    back = np.diff(sheet.frame["trial"].to_numpy()[given])[within] < 0  # never so if sorted by trial
+    turns = np.diff(starts.cumsum()[given])[within] != 0
+    if turns.sum() <= 1.5 * starts.sum() or back.sum() <= (~within).sum() / 2:
         return False
     sheet.frame["trial_in_condition"] = sheet.frame["trial"]
     sheet.frame["trial"] = pd.Series(rows).groupby(run).rank().to_numpy()
@@ -134,7 +159,7 @@ def _recount_by_rows(sheet: Sheet, starts: np.ndarray, rows: np.ndarray) -> bool
     return True
 
 
-def _join_stretches(sheet: Sheet, options: ReadOptions, numbered: bool) -> None:
+def _join_stretches(sheet: Sheet, numbered: bool) -> None:
     """Run the trial numbers on through phases, and whatever else beliefs carry across."""
     frame = sheet.frame = sheet.frame.sort_index()
     keys = block_keys(frame)
@@ -190,23 +215,47 @@ def _refuse_duplicates(sheet: Sheet, labels: list[str], numbered: bool) -> NoRet
         "and nothing orders the trials of the two."
     )
     same_answers = frame.duplicated([*labels, "trial", *frame.filter(["stimulus", "rating"])])[repeats]
-    if same_answers.mean() > 0.9 and frame["rating"][repeats].nunique() > 1:
-        problem += " The ratings are the same too. Delete the copy, or leave out its file with --exclude."
+    if same_answers.mean() > 0.9 and "rating" in frame and frame["rating"][repeats].nunique() > 1:
+        copies = sorted(
+            set(map(sheet.file_of, frame.index[repeats])) - set(map(sheet.file_of, frame.index[~repeats]))
+        )
+        raise Question(
+            f"{problem} The ratings are the same too. Delete the copy"
+            + (", or add {answer}." if copies else "."),
+            {"exclude": copies} if copies else None,
+        )
     others = frame.drop(columns=list(KNOWN_COLUMNS), errors="ignore")
-    others[sheet.part] = pd.Series(sheet.file_numbers(), frame.index)
+    others = others.assign(
+        **{name: np.take(pieces, sheet.file_numbers()) for name, pieces in sheet.names.items()}
+    )
     for name, column in others.items():
         # A column that separates runs is the same all through each, and so has few values in a sequence.
         names = cells.to_labels(column)
         runs = frame[labels].assign(run=names)
-        if len(runs.drop_duplicates()) > len(frame) / 2 or runs.assign(n=alike).duplicated().any():
+        if (
+            names.isna().all()
+            or len(runs.drop_duplicates()) > len(frame) / 2
+            or runs.assign(n=alike).duplicated().any()
+        ):
             continue
+        if are_questions(names.cat.categories.tolist()):
+            raise Question(
+                f"{problem} If each trial has a row for each {name!r}, add {{answer}}.", {"event": name}
+            )
         role = role_of_labels(name, names.cat.categories.tolist(), list(frame.columns))
-        if role and "the same too" not in problem:
+        if role:
             raise Question(
                 f"{problem} If trial numbers restart with each {name!r}, add {{answer}}. "
                 "Beliefs start afresh in each session or block, and carry on from one phase to the next.",
                 {"columns": {role: name}},
             )
+    steps = frame["trial"].groupby(_numbers(sheet, labels, by_file=True)).diff()
+    if numbered and repeats.mean() > _FEW and 0 < (steps <= 0).sum() < _FEW * (steps == 1).sum():
+        raise Question(
+            f"{problem} The numbers restart, and no column says why. To go by the rows, as one sequence, add "
+            "{answer}. If beliefs start afresh each time, give the file a block column.",
+            {"columns": {"trial": "none"}},
+        )
     raise InputError(
         f"{problem} If trial numbers restart, name the column that separates the runs: --column phase=NAME "
         "if beliefs carry on, or --column block=NAME if they start afresh. "
@@ -227,42 +276,30 @@ def _ask_if_learning_is_wiped(sheet: Sheet, options: ReadOptions) -> None:
         for key in restarts:
             wider = [frame[other] for other in block_keys(frame) if other != key]
             if stage.groupby(wider).nunique().max() > stage.groupby([*wider, frame[key]]).nunique().max():
+                is_phase = key == name and "phase" not in frame
                 raise Question(
                     f"{sheet.source}: beliefs start afresh in each {key}, which would wipe what was learned "
-                    f"between {listed(labels)}. To carry them on, add {{answer}}. "
+                    f"between {listed(labels)}. To carry them on, give {{answer}}. "
                     f"If they do start afresh, add --confirm {key}.",
-                    {"carry_on": [key]},
+                    {"columns": {"phase": sheet.heading(key)}} if is_phase else {"carry_on": [key]},
                 )
 
 
-def _rows_are_in_time_order(sheet: Sheet, sequence: np.ndarray, options: ReadOptions, learns: bool) -> bool:
-    frame = sheet.frame
-    within = sequence[1:] == sequence[:-1]
-    if "order" not in options.confirm:
-        for name, times in clocks(frame):
-            back = (np.diff(times) < 0) & within
-            # A few steps back are restarts, unless a count never repeats.
-            counts = (times % 1 == 0).all() and not pd.MultiIndex.from_arrays(
-                [sequence, times]
-            ).has_duplicates
-            if back.any() and (counts or back.sum() > _FEW * within.sum()):
-                raise Question(
-                    f"{sheet.place(frame.index[back.argmax() + 1])}: the rows are not in the order of "
-                    f"{name!r}. If that gives the order of the trials, add {{answer}}. "
-                    "If the rows do, add --confirm order.",
-                    {"columns": {"trial": name}},
-                )
-        if by := _sorted_by(frame, within):
-            problem = f"There is no trial column, and the rows are sorted by {sheet.heading(by)!r}"
-            if learns:
-                raise InputError(
-                    f"{sheet.source}: {problem}, but learning depends on the order of the trials. Name the "
-                    "column that gives it with --column trial=NAME. If they did run so, add --confirm order."
-                )
-            sheet.note(f"{problem}, so the order of the trials is unknown.")
-            return False
-    sheet.note("There is no trial column, so the order of the rows is taken as the order of the trials.")
-    return True
+def _ask_about_clocks(sheet: Sheet) -> None:
+    """Without a trial column the rows give the order, unless a count or a time says otherwise."""
+    for name, times in clocks(sheet.frame):
+        run = _numbers(sheet, _outer(sheet), by_file=True)
+        steps = pd.Series(times).groupby(run).diff()
+        # A few steps back are restarts, unless a count never repeats.
+        counts = (times % 1 == 0).all() and not pd.MultiIndex.from_arrays([run, times]).has_duplicates
+        if (back := steps < 0).any() and (counts or back.sum() > _FEW * steps.count()):
+            sheet.refuse(
+                back,
+                name,
+                "the rows are not in this column's order. If it gives the order of the trials, add {answer}. "
+                "If the rows do, add --confirm order.",
+                columns={"trial": name},
+            )
 
 
 def _sorted_by(frame: pd.DataFrame, within: np.ndarray) -> str | None:

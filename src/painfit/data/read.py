@@ -1,18 +1,18 @@
 """From whatever the user has to a checked trial table."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from painfit.data import columns, events, tidy, units, validate
+from painfit.data import columns, events, extremes, practice, tidy, units, validate, wide
 from painfit.data.exclusions import exclude
+from painfit.data.filters import recode_and_filter
 from painfit.data.flags import flag
-from painfit.data.guesses import by_name
-from painfit.data.options import ReadOptions, make_options
+from painfit.data.options import ReadOptions, make_options, merged
 from painfit.data.order import put_in_order
-from painfit.data.sheet import Sheet
+from painfit.data.people import join_people
+from painfit.data.sheet import LOGS, Sheet
 from painfit.data.sources import Data, load
 from painfit.data.study import read_study
 from painfit.data.trials import Trials, no_exclusions
@@ -29,14 +29,13 @@ def read_trials(data: Data, *, need_ratings: bool = True, **options: Any) -> Tri
     """
     if isinstance(data, Trials):
         return data
-    settings = _settings(options)
-    sheet = _read_sheet(data, settings)
-    if not need_ratings and "rating" not in sheet.frame:
+    sheet, settings = _read_sheet(data, options, trials=True)
+    if not need_ratings and "rating" not in sheet.frame and {"stimulus", "cue"} & set(sheet.frame):
         sheet.frame["rating"] = np.nan
-    if "stimulus" not in sheet.frame and not by_name("stimulus", list(sheet.frame)) and need_ratings:
-        sheet.frame["stimulus"] = 1.0
-        sheet.note("There is no stimulus column, so every trial is taken to have had the same stimulus.")
-    columns.require_columns(sheet, list(_REQUIRED))
+    wide.ask(sheet)
+    columns.require_columns(sheet, settings)
+    events.drop_unfinished(sheet)
+    practice.ask(sheet, settings)
     tidy.convert_ours(sheet, settings)
     tidy.drop_empty_columns(sheet, keep=_REQUIRED)
     rated = bool(sheet.frame["rating"].notna().any())
@@ -54,6 +53,9 @@ def read_trials(data: Data, *, need_ratings: bool = True, **options: Any) -> Tri
     columns.note_unused(sheet)
     ordered = put_in_order(sheet, settings, task.learns)
     exclude(sheet, task, rated and need_ratings)
+    extremes.check_stimuli(sheet, settings)
+    if rated:
+        extremes.check_scales(sheet, settings, rating_range)
     tidy.convert_others(sheet, settings)
     tidy.drop_empty_columns(sheet, keep=_REQUIRED)
     if task.stimulus_on_scale:
@@ -61,6 +63,11 @@ def read_trials(data: Data, *, need_ratings: bool = True, **options: Any) -> Tri
     flag(sheet, task, rated)
     dropped = pd.DataFrame(sheet.exclusions, columns=no_exclusions().columns).astype(no_exclusions().dtypes)
     table = tidy.finished(sheet.frame)
+    if doubts := extremes.doubts(sheet, settings):
+        table.attrs["doubts"] = doubts
+        sheet.notes += [
+            f"Before {name!r} can be used in an analysis: {doubt}" for name, doubt in doubts.items()
+        ]
     return Trials(
         table, task.name, rating_range, settings.stimulus_range, dropped, sheet.notes, sheet.source, ordered
     )
@@ -70,35 +77,37 @@ def read_table(data: Data, **options: Any) -> pd.DataFrame:
     """Read any table, such as ready scores, as `read_trials` would but without the rules for trials."""
     if isinstance(data, Trials):
         return data.table
-    settings = _settings(options)
-    sheet = _read_sheet(data, settings)
+    sheet, settings = _read_sheet(data, options, trials=False)
     tidy.convert_ours(sheet, settings)
     tidy.convert_others(sheet, settings)
     tidy.drop_empty_columns(sheet, keep=_REQUIRED)
     return tidy.finished(sheet.frame)
 
 
-def _settings(options: dict[str, Any]) -> ReadOptions:
+def _read_sheet(data: Data, options: dict[str, Any], trials: bool) -> tuple[Sheet, ReadOptions]:
     given = {name: value for name, value in options.items() if value is not None}
-    study: str | Path | None = given.pop("study", None)
-    stored = read_study(study).reading if study else {}
-    for name, value in given.items():
-        both_tables = isinstance(value, dict) and isinstance(stored.get(name), dict)
-        stored[name] = stored[name] | value if both_tables else value
-    return make_options(stored)
-
-
-def _read_sheet(data: Data, settings: ReadOptions) -> Sheet:
+    study = given.pop("study", None)
+    settings = make_options(merged(read_study(study).reading if study else {}, given))
     sheet = load(data, settings)
+    sheet.stated = set(given)
+    wide.unfold(sheet, settings)
+    events.prepare_log(sheet, settings)
     # Joining a trial's rows needs some of the new names, and makes the columns that others refer to.
-    present = list(sheet.frame.columns)
-    early = {ours: theirs for ours, theirs in settings.columns.items() if columns.find(theirs, present)}
+    absent = [
+        ours for ours, theirs in settings.columns.items() if theirs == "none" and theirs not in sheet.frame
+    ]
+    names = {ours: theirs for ours, theirs in settings.columns.items() if ours not in absent}
+    early = {ours: theirs for ours, theirs in names.items() if columns.find(theirs, list(sheet.frame))}
+    if sheet.layout in LOGS:
+        early = {ours: theirs for ours, theirs in early.items() if theirs != "trial_type"}
     columns.rename(sheet, early)
-    events.drop_practice(sheet, settings)
+    sheet.frame = sheet.frame.rename(columns={name: f"{name}_original" for name in absent})
+    practice.drop_from_log(sheet, settings)
     events.merge_events(sheet, settings)
-    columns.rename(sheet, {ours: theirs for ours, theirs in settings.columns.items() if ours not in early})
-    if renamed := [f"{theirs} as {ours}" for ours, theirs in settings.columns.items()]:
-        sheet.note(f"Read {', '.join(renamed)}.")
-    tidy.recode_and_filter(sheet, settings)
+    join_people(sheet, settings)
+    columns.rename(sheet, {ours: theirs for ours, theirs in names.items() if ours not in early})
+    if names:
+        sheet.note(f"Read {', '.join(f'{theirs} as {ours}' for ours, theirs in names.items())}.")
+    recode_and_filter(sheet, settings, trials)
     events.keep_trial_rows(sheet)
-    return sheet
+    return sheet, settings

@@ -33,4 +33,6 @@ def read_study(path: str | Path) -> Study:
         raise InputError(
             f"{path}: {error} (Fit settings go under [fit], other single values at the top.)"
         ) from error
+    if "people" in reading:
+        reading["people"] = str(path.parent / str(reading["people"]))
     return Study(reading, analysis, path.parent)

@@ -1,50 +1,23 @@
-"""Apply the user's recoding and filters, and give each column its type."""
+"""Give each column its type."""
 
+import re
 import unicodedata
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from painfit.data import cells
 from painfit.data.chronology import VISIT_RANK
-from painfit.data.columns import require
+from painfit.data.guesses import as_times, level_order
 from painfit.data.options import ReadOptions
 from painfit.data.sheet import Sheet
 from painfit.data.trials import KNOWN_COLUMNS, LABEL_COLUMNS, NUMBER_COLUMNS, listed
 from painfit.errors import InputError
 
-_LEVEL_COLUMNS = ("stimulus", "cue_mean", "cue_low", "cue_high")
+LEVEL_COLUMNS = ("stimulus", "cue_mean", "cue_low", "cue_high")
+_WITH_UNIT = re.compile(r"(\d+(?:[.,]\d+)?) ?(?:°|°?C|deg|mA|V|m?J|kPa)")
 _MOST_FACTOR_LEVELS = 50
-_NO_PARTICIPANT = frozenset({"", "n/a"})  # NA and Nan may be somebody's initials or name
-
-
-def recode_and_filter(sheet: Sheet, options: ReadOptions) -> None:
-    original = sheet.frame.copy(deep=False)
-    for name, new_values in options.values.items():
-        column = require(sheet, name, "the value map")
-        sheet.frame[column] = cells.recode(sheet.frame[column], new_values)
-    for name, wanted in options.where.items():
-        column = require(sheet, name, "--where")
-        # The user may be thinking of the file's values or of the recoded ones.
-        versions = [sheet.frame[column], original[column].loc[sheet.frame.index]]
-        kept = np.logical_or.reduce([_rows_with(sheet, column, value, versions) for value in wanted])
-        sheet.drop(~kept, f"Left out by the filter {name}={' or '.join(wanted)}")
-    if options.exclude:
-        column = require(sheet, "participant", "--exclude")
-        names = cells.to_labels(original[column], _NO_PARTICIPANT)
-        if unknown := [name for name in options.exclude if not cells.matches(names, [name], True).any()]:
-            sheet.note(f"{listed(unknown)} should be excluded but is not in the data. Check the spelling.")
-        names = names.loc[sheet.frame.index]
-        sheet.drop(cells.matches(names, options.exclude, exactly=True), "Excluded by name")
-
-
-def _rows_with(sheet: Sheet, column: str, value: str, versions: list[pd.Series]) -> np.ndarray:
-    for exactly in (True, False):
-        for version in versions:
-            if (rows := cells.matches(cells.to_labels(version, frozenset()), [value], exactly)).any():
-                return rows
-    present = listed(cells.to_labels(versions[0]).cat.categories)
-    raise InputError(f"{sheet.source}: no row has {column}={value}. Give --where one of {present}.")
 
 
 def convert_ours(sheet: Sheet, options: ReadOptions) -> None:
@@ -53,11 +26,11 @@ def convert_ours(sheet: Sheet, options: ReadOptions) -> None:
     sheet.decimal_commas = any(cells.has_decimal_commas(frame[n]) for n in NUMBER_COLUMNS if n in frame)
     for name, column in list(frame.items()):
         if name in LABEL_COLUMNS or name == "response_type":
-            empty = _NO_PARTICIPANT if name == "participant" else cells.NO_LABEL
+            empty = cells.NO_NAME if name == "participant" else cells.NO_LABEL
             frame[name] = _one_spelling(sheet, name, cells.to_labels(column, empty))
             _note_order(sheet, name, column, options)
         elif name in NUMBER_COLUMNS:
-            if options.levels and name in _LEVEL_COLUMNS:
+            if options.levels and name in LEVEL_COLUMNS:
                 column = cells.recode(column, {level: str(i) for i, level in enumerate(options.levels, 1)})
             frame[name] = _numbers(sheet, name, column, options)
     if options.levels:
@@ -113,7 +86,8 @@ def _one_spelling(sheet: Sheet, name: str, labels: pd.Series) -> pd.Series:
                 labels == label,
                 name,
                 f"{{value}} differs from {commonest!r} only in case or form. If they are the same, "
-                f'add --value "{name}:{label}={commonest}"; if not, rename one.',
+                "add {answer}; if not, rename one.",
+                values={name: {label: commonest}},
             )
     if name != "response_type":
         sheet.note(f"In {name}, {listed(f'{old} is read as {new}' for old, new in respelled.items())}.")
@@ -130,21 +104,31 @@ def _numbers(sheet: Sheet, name: str, column: pd.Series, options: ReadOptions) -
     small = name in ("rating", "expectation", "confidence") and max(map(abs, scale or [0])) < 1000
     missing = [] if name == "trial" else options.missing  # trial 99 is not a missing value
     numbers, bad = cells.to_numbers(column, ".," if small else options.decimal, missing, sheet.decimal_commas)
-    if bad.any():
-        words = [cells.clean(word) for word in column[bad].head(1000).astype("str").unique()]
-        if cells.looks_numeric(words[0]):
-            problem = "{value} may have a decimal mark or a thousands mark. Add --decimal , or --decimal ."
-        elif name in _LEVEL_COLUMNS and (options.levels or not np.isfinite(numbers).any()):
-            problem = (
-                f"{{value}} is not a number. If {listed(words)} are ordered levels, list every level "
-                "from weakest to strongest, as in --levels low,medium,high."
-            )
-        else:
-            problem = (
-                "{value} is not a number. Correct the cell or, if it means that there is no value, "
-                f'add --missing "{words[0][:60]}".'
-            )
-        sheet.refuse(bad, name, problem)
+    if not bad.any():
+        return numbers
+    if name == "trial" and bad.all() and (times := as_times(column)) is not None:
+        return times
+    words = list(dict.fromkeys(cells.clean(word) for word in column[bad].head(1000).astype("str").unique()))
+    answer: dict[str, Any] = {}
+    if cells.looks_numeric(words[0]):
+        problem = "{value} may have a decimal mark or a thousands mark. Add --decimal , or --decimal ."
+    elif name == "stimulus" and len(words) <= 20 and all(units := [_WITH_UNIT.fullmatch(w) for w in words]):
+        problem = "{value} is not a plain number. To read such cells without their unit, add {answer}."
+        answer = {"values": {name: {unit[0]: unit[1] for unit in units if unit}}}
+    elif name in LEVEL_COLUMNS and (options.levels or not np.isfinite(numbers).any()):
+        answer = {"levels": levels} if not options.levels and (levels := level_order(words)) else {}
+        problem = (
+            f"{{value}} is not a number. If {listed(words)} are ordered levels, list every level "
+            f"from weakest to strongest: {'{answer}' if answer else '--levels a,b,c'}."
+        )
+    elif bad.mean() > 0.5 or any(map(str.isdigit, words[0])):  # calling these missing would discard data
+        problem = "{value} is not a number. Leave only a number in each cell, or use another column."
+    else:
+        problem = (
+            "{value} is not a number. Correct the cell or, if it means that there is no value, add {answer}."
+        )
+        answer = {"missing": [words[0]]}
+    sheet.refuse(bad, name, problem, **answer)
     return numbers
 
 

@@ -1,11 +1,14 @@
 """Refuse numbers whose units are in doubt, naming the option that settles them."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from painfit.data.extremes import is_code
 from painfit.data.options import Range, ReadOptions
+from painfit.data.questions import Question
 from painfit.data.sheet import Sheet
 from painfit.errors import InputError
 
@@ -22,18 +25,16 @@ def check_ratings(sheet: Sheet, options: ReadOptions) -> Range:
     for name in ("rating", "expectation"):
         if name in frame:
             ratings = frame[name]
-            sheet.refuse(
-                (ratings < low) | (ratings > high),
-                name,
-                f"{{value}} is outside the rating scale, {low:g} to {high:g} (the column runs from "
-                f"{ratings.min():g} to {ratings.max():g}). Correct the cell, give the scale's ends with "
-                "--rating-range LOW HIGH or, if it is a code for no answer, add --missing CODE.",
-            )
+            if (outside := (ratings < low) | (ratings > high)).any():
+                remedy, answer = _range_remedy(name, ratings, outside, "rating_range", (low, high))
+                problem = f"{{value}} is outside the rating scale, {low:g} to {high:g}"
+                sheet.refuse(outside, name, f"{problem} {remedy}", **answer)
     top = frame["rating"].max()
     if options.rating_range is None and 0 < top <= 10:
-        raise InputError(
+        raise Question(
             f"{sheet.source}: no rating is above {top:g}, but the scale is taken to run from 0 to 100. "
-            f"Add --rating-range 0 {1 if top <= 1 else 10}, or whatever its ends were (0 100 if that is so)."
+            "Add {answer}, or whatever its ends were (0 100 if that is so).",
+            {"rating_range": (0, 1 if top <= 1 else 10)},
         )
     if options.rating_range is None and 10 < top <= 25:
         sheet.note(f"No rating is above {top:g}. If the scale did not run to 100, give --rating-range.")
@@ -47,15 +48,31 @@ def scale_confidence(sheet: Sheet, options: ReadOptions) -> None:
         return
     confidence = sheet.frame["confidence"]
     low, high = options.confidence_range or (0, 1)
-    sheet.refuse(
-        (confidence < low) | (confidence > high),
-        "confidence",
-        f"{{value}} is outside {low:g} to {high:g} (the column runs from {confidence.min():g} to "
-        f"{confidence.max():g}). Correct the cell, or give the scale's ends, as in --confidence-range 0 100.",
-    )
+    if (outside := (confidence < low) | (confidence > high)).any():
+        remedy, answer = _range_remedy("confidence", confidence, outside, "confidence_range", (low, high))
+        sheet.refuse(outside, "confidence", f"{{value}} is outside {low:g} to {high:g} {remedy}", **answer)
     if (low, high) != (0, 1):
         sheet.frame["confidence"] = (confidence - low) / (high - low)
         sheet.note(f"Confidence was rescaled from {low:g} to {high:g} onto 0 to 1.")
+
+
+def _range_remedy(
+    name: str, values: pd.Series, outside: pd.Series, option: str, scale: Range
+) -> tuple[str, dict[str, Any]]:
+    """What to do about values off their scale, with the likeliest answer if the values point to one."""
+    flag, least, most = f"--{option.replace('_', '-')}", values.min(), values.max()
+    seen = f"(the column runs from {least:g} to {most:g})."
+    strays = values[outside].unique()
+    if len(strays) <= 3 and all(map(is_code, strays)):
+        codes = [f"{name}={code:g}" for code in strays]
+        return f"{seen} If it is a code for no answer, add {{answer}}. If not, give {flag}.", {
+            "missing": codes
+        }
+    ends = [end for end in (5, 7, 10, 100) if 0.8 * end <= most <= end] or ([most] if most % 10 == 0 else [])
+    if ends and least >= 0 and most > scale[1] and outside.mean() > 0.05 and name != "expectation":
+        start = 1 if ends[0] < 10 and least >= 1 else 0
+        return f"{seen} Give the scale's ends, perhaps {{answer}}.", {option: (start, float(ends[0]))}
+    return f"{seen} Correct the cell, or give the scale's ends, as in {flag} LOW HIGH.", {}
 
 
 def check_cue_units(sheet: Sheet, options: ReadOptions, rating_range: Range) -> None:
@@ -83,11 +100,13 @@ def check_cue_units(sheet: Sheet, options: ReadOptions, rating_range: Range) -> 
                 "Give the stimulus values that mean the two ends of the rating scale."
             )
     elif doubt := _doubt(sheet, (least, most), rating_range):
-        example = "0 10" if most <= 10 else "0 100" if high < most <= 100 else "LOW HIGH"
+        example = (0, 10) if most <= 10 else (0, 100) if high < most <= 100 else None
         already = f", or --stimulus-range {low:g} {high:g} if they are on it already"
-        raise InputError(
+        raise Question(
             f"{seen} {doubt} Give the stimulus and cue values that mean the ends of the rating scale, as in "
-            f"--stimulus-range {example}{already if low <= least and most <= high else ''}."
+            f"{'{answer}' if example else '--stimulus-range LOW HIGH'}"
+            f"{already if low <= least and most <= high else ''}.",
+            {"stimulus_range": example} if example else None,
         )
     else:
         sheet.note("Stimuli and cues are taken to be on the rating scale. If not, give --stimulus-range.")

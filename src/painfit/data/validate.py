@@ -22,17 +22,23 @@ def check_labels(sheet: Sheet) -> None:
         sheet.refuse(
             sheet.frame["participant"].isin(summaries) & delivered,
             "participant",
-            "{value} looks like a summary of other rows, not a trial. "
-            "Delete the row, or add --exclude with it.",
+            "{value} looks like a summary of other rows, not a trial. Delete the row, or add {answer}.",
+            exclude=list(summaries),
         )
     for name in ("participant", *BLOCK_COLUMNS, "cue", "trial"):
-        if name in sheet.frame:
-            example = ', with a label such as "none" for trials without a cue' if name == "cue" else ""
-            sheet.refuse(
-                sheet.frame[name].isna() & delivered,
-                name,
-                f"the {name} is empty. Fill it in on every row{example}, or delete rows that are not trials.",
-            )
+        if name in sheet.frame and (empty := sheet.frame[name].isna() & delivered).any():
+            problem = f"the {name} is empty. Fill it in on every row, or delete rows that are not trials."
+            # Many trials without a condition or cue are a kind of trial, where a few are a slip.
+            if name in ("condition", "cue") and empty.mean() > 0.1 and not _is_merged_cells(sheet, name):
+                problem = f"the {name} is empty. To give such trials a label of their own, add {{answer}}."
+                sheet.refuse(empty, name, problem, values={name: {"": "none"}})
+            sheet.refuse(empty, name, problem)
+
+
+def _is_merged_cells(sheet: Sheet, name: str) -> bool:
+    """Whether a label is written only once, at the top of its rows."""
+    given = sheet.frame[name].notna().to_numpy()
+    return not (given[1:] & given[:-1]).any()
 
 
 def read_response_types(sheet: Sheet) -> None:
@@ -91,6 +97,7 @@ def read_cues(sheet: Sheet) -> Task:
     sheet.refuse(
         frame["response_type"] == "prediction",
         "response_type",
-        "the cued models describe perceptions only. Add --where response_type=perception.",
+        "the cued models describe perceptions only. Add {answer}.",
+        where={"response_type": ["perception"]},
     )
     return CUE

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -11,8 +12,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from painfit.data.columns import expected_keys, key
+from painfit.data.cells import clean
+from painfit.data.columns import expected_keys
 from painfit.data.formats.header import TOP_ROWS, find_header
+from painfit.data.headings import key
 from painfit.data.limits import check_size
 from painfit.data.options import ReadOptions
 from painfit.data.trials import LABEL_COLUMNS, NUMBER_COLUMNS
@@ -59,7 +62,17 @@ def read_delimited(path: Path, name: str, options: ReadOptions) -> pd.DataFrame:
         body = _read_irregular(content.decode(), separator, len(header), name, header_line)
     body.index += header_line + 2
     frame = body.set_axis(header, axis="columns")
+    if "trial_type" in header and header.count("response") == 1:
+        frame = _with_survey_answers(frame)
     return unescaped(frame) if b"'" in content else frame
+
+
+def _with_survey_answers(frame: pd.DataFrame) -> pd.DataFrame:
+    """jsPsych's CSV keeps a survey's answers in one cell, as JSON. Each gets a column."""
+    surveys = frame["response"][frame["response"].astype("str").str.match(r'\{".*\}$')]
+    answers = pd.DataFrame(surveys.map(json.loads).tolist(), surveys.index).map(clean, na_action="ignore")
+    frame["response"] = frame["response"].drop(surveys.index)
+    return frame.join(answers.add_prefix("response."))
 
 
 def _top(content: bytes) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from painfit.data.cells import clean, looks_numeric
-from painfit.data.columns import key
+from painfit.data.headings import key
 
 TOP_ROWS = 60
 Score = tuple[int, int]
@@ -17,4 +17,8 @@ def find_header(rows: Sequence[Sequence[object]], expected: set[str]) -> tuple[S
         return len(expected & set(map(key, words))), len(words)
 
     scores = [score(row) for row in rows[:TOP_ROWS]] or [(0, 0)]
-    return max(scores), scores.index(max(scores))
+    best = scores.index(max(scores))
+    cells = [text for text in map(clean, rows[best][:500] if rows else []) if text]
+    if any(map(looks_numeric, cells)):  # a row of data may hold a word such as "rating"
+        best = next((row for row in range(best) if scores[row][1] >= len(cells)), best)
+    return max(scores), best

@@ -1,19 +1,21 @@
-"""Spreadsheets, Parquet, SPSS, MAT and JSON. Each library is imported only when its format is met."""
+"""Parquet, SPSS and JSON. Each library is imported only when its format is met."""
 
 import json
-import zipfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from painfit.data.cells import clean
-from painfit.data.columns import expected_keys, find, key
+from painfit.data.columns import expected_keys, find
 from painfit.data.formats.delimited import decode
-from painfit.data.formats.header import TOP_ROWS, find_header
-from painfit.data.limits import check_size
+from painfit.data.guesses import USUAL_NAMES
+from painfit.data.headings import key
+from painfit.data.limits import check_growth, check_size
 from painfit.data.options import ReadOptions
+from painfit.data.questions import Question
 from painfit.data.trials import NUMBER_COLUMNS, listed
 from painfit.errors import InputError
 
@@ -25,52 +27,55 @@ def numbered(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
-def read_excel(path: Path, name: str, options: ReadOptions) -> pd.DataFrame:
-    from python_calamine import CalamineWorkbook
-
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            check_size(f"{name}, unpacked,", sum(part.file_size for part in archive.infolist()))
-    expected = expected_keys(options)
-    with CalamineWorkbook.from_path(path) as book:
-        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names}
-    for sheet in sheets.values():
-        check_size(name, rows=sheet.height, columns=sheet.width)
-    headers = {
-        title: find_header(sheet.to_python(skip_empty_area=False, nrows=TOP_ROWS), expected)
-        for title, sheet in sheets.items()
-        if sheet.height
-    }
-    if not headers:
-        return pd.DataFrame()
-    title = _choose({title: score[0] for title, (score, _) in headers.items()}, name, options)
-    header, *rows = sheets[title].to_python(skip_empty_area=False)[headers[title][1] :]
-    grid = pd.DataFrame(rows, columns=range(len(header)), dtype=object)
-    frame = grid.mask(grid.isin(["", "n/a"])).infer_objects().set_axis(header, axis="columns")
-    frame.index += headers[title][1] + 2
-    if len(headers) > 1:
-        frame.attrs["note"] = f"Only the worksheet {title!r} was read. Choose another with --sheet."
-    return frame
-
-
-def _choose(names_found: dict[str, int], name: str, options: ReadOptions) -> str:
-    """The table that the user asked for, or else the only one that looks like trials."""
+def choose(
+    headers: dict[str, list[Any]], sizes: dict[str, int], name: str, options: ReadOptions
+) -> list[str]:
+    """The tables that the user asked for, or else all that look like trials, if they have one header."""
     if options.sheet:
-        if chosen := find(options.sheet, list(names_found)):
-            return chosen
-        raise InputError(f"{name} has no table {options.sheet!r}. Give --sheet one of {listed(names_found)}.")
-    likely = [title for title, found in names_found.items() if found >= min(3, max(names_found.values()))]
-    if len(likely) > 1:
-        raise InputError(f"{name} holds several tables: {listed(likely)}. Choose one with --sheet NAME.")
-    return likely[0]
+        if unknown := [title for title in options.sheet if not find(title, list(headers))]:
+            raise InputError(f"{name} has no table {unknown[0]!r}. Give --sheet one of {listed(headers)}.")
+        return list(dict.fromkeys(find(title, list(headers)) or title for title in options.sheet))
+    telling = expected_keys(options) | set(" ".join(USUAL_NAMES.values()).split())
+    keys = {title: frozenset(map(key, header)) - {""} for title, header in headers.items()}
+    found = {title: len(telling & keys[title]) for title in headers}
+    likely = [title for title in headers if found[title] >= min(3, max(found.values()))]
+    largest = max(
+        likely, key=lambda title: sum(sizes[other] for other in likely if keys[other] == keys[title])
+    )
+    alike = [title for title in likely if keys[title] == keys[largest]]
+    if alike != likely:
+        raise Question(
+            f"{name} holds several kinds of table: {listed(likely)}. Choose, as in {{answer}}.",
+            {"sheet": alike},
+        )
+    return likely
 
 
 def read_parquet(path: Path, name: str, options: ReadOptions) -> pd.DataFrame:
     import pyarrow.parquet
 
-    with pyarrow.parquet.ParquetFile(path) as file:
-        check_size(name, rows=file.metadata.num_rows, columns=file.metadata.num_columns)
-        return numbered(file.read().to_pandas())
+    about = pyarrow.parquet.read_metadata(path)
+    check_size(name, rows=about.num_rows, columns=about.num_columns)
+    groups = map(about.row_group, range(about.num_row_groups))
+    chunks = [group.column(number) for group in groups for number in range(about.num_columns)]
+    size = sum(max(8 * chunk.num_values, chunk.total_uncompressed_size) for chunk in chunks)
+    check_growth(name, path.stat().st_size, size)
+    # Text is read as it is stored, each value once, to learn how much it would be when written out.
+    texts = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
+    with pyarrow.parquet.ParquetFile(path, read_dictionary=list(texts)) as file:
+        table = file.read()
+    size += sum(_text_bytes(chunk) for column in table.columns for chunk in column.chunks)
+    check_growth(name, path.stat().st_size, size)
+    stored = about.schema.to_arrow_schema().with_metadata(table.schema.metadata or {})
+    return numbered(table.cast(stored).to_pandas())
+
+
+def _text_bytes(array: pa.Array) -> int:
+    if pa.types.is_dictionary(array.type) and not pa.types.is_primitive(array.type.value_type):
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    if pa.types.is_struct(array.type):
+        return sum(map(_text_bytes, array.flatten()))
+    return _text_bytes(array.values) if hasattr(array, "values") else 0
 
 
 def read_spss(path: Path, name: str, options: ReadOptions) -> pd.DataFrame:
@@ -81,45 +86,9 @@ def read_spss(path: Path, name: str, options: ReadOptions) -> pd.DataFrame:
     keep_codes = {key(options.columns.get(ours, ours)) for ours in (*NUMBER_COLUMNS, "chose_target")}
     for column, labels in about.variable_value_labels.items():
         if key(column) not in keep_codes and frame[column].dropna().isin(labels).all():
-            frame[column] = frame[column].map(labels)
+            order = list(dict.fromkeys(label for _, label in sorted(labels.items())))
+            frame[column] = pd.Categorical(frame[column].map(labels), order, ordered=True)
     return numbered(frame)
-
-
-def read_mat(path: Path, name: str, options: ReadOptions) -> pd.DataFrame:
-    import pymatreader
-
-    variables = {title: value for title, value in pymatreader.read_mat(path).items() if title[:2] != "__"}
-    structs = {title: value for title, value in variables.items() if isinstance(value, dict)}
-    tables = {"workspace": _vectors(variables)}
-    tables |= {title: _vectors(_scalars(variables) | fields) for title, fields in structs.items()}
-    tables = {title: table for title, table in tables.items() if len(table)}
-    if not tables:
-        raise InputError(
-            f"{name} holds no vectors, matrix or struct of trials. If it holds a MATLAB table, which only "
-            "MATLAB can open, save it there with writetable(T, 'trials.csv')."
-        )
-    expected = expected_keys(options)
-    found = {title: len(expected & set(map(key, table.columns))) for title, table in tables.items()}
-    return numbered(tables[_choose(found, name, options)])
-
-
-def _scalars(fields: dict[str, Any]) -> dict[str, Any]:
-    return {title: value for title, value in fields.items() if np.isscalar(value)}
-
-
-def _vectors(fields: dict[str, Any]) -> pd.DataFrame:
-    """The longest vectors as columns, with single values repeated. Matrix M gives M_1, M_2 and so on."""
-    vectors: dict[str, Any] = {}
-    for title, value in fields.items():
-        if isinstance(value, list):  # a cell array, or one field of a struct array, where [] means no value
-            vectors[title] = [cell if np.isscalar(cell) else None for cell in value]
-        elif isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.ndim == 1:
-            vectors[title] = value
-        elif isinstance(value, np.ndarray) and value.ndim == 2 and value.shape[0] >= value.shape[1]:
-            vectors |= {f"{title}_{number}": column for number, column in enumerate(value.T, 1)}
-    length = max(map(len, vectors.values()), default=0)
-    longest = {title: vector for title, vector in vectors.items() if len(vector) == length}
-    return pd.DataFrame(longest).assign(**_scalars(fields))
 
 
 def read_json(path: Path, name: str, options: ReadOptions) -> pd.DataFrame:

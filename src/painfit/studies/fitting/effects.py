@@ -10,6 +10,9 @@ import numpy as np
 import pandas as pd
 
 from painfit.data.chronology import visits_of
+from painfit.data.columns import find
+from painfit.data.extremes import require_sound
+from painfit.data.questions import as_flags
 from painfit.data.trials import BLOCK_COLUMNS, block_keys, listed, natural_key
 from painfit.errors import InputError
 
@@ -81,9 +84,11 @@ class Design:
 
 def make_design(table: pd.DataFrame, formula: str | None = None, coding: Coding = NO_COVARIATES) -> Design:
     """The design for a formula, or for the coding of an earlier study."""
+    formula = formula and _quoted(formula, list(table.columns))
     factors = _factors(formula) if formula else {}
     variables = list(dict.fromkeys(factors.values())) or coding.variables
     for name in variables:
+        require_sound(table, [name])
         _require_complete(table, name)
     person, people = pd.factorize(table["participant"])
     keys = _cell_columns(table, variables)
@@ -132,6 +137,20 @@ def as_text(column: pd.Series) -> pd.Series:
     return column.map("{:g}".format) if pd.api.types.is_float_dtype(column) else column.astype(str)
 
 
+def _quoted(formula: str, columns: list[str]) -> str:
+    """The formula with names spelled as in the table, and backticks round any that look like arithmetic."""
+    odd = sorted(
+        (name for name in columns if not name.isidentifier() and not name.isdigit()), key=len, reverse=True
+    )
+    names = "|".join([r"`[^`]*`", *(rf"(?<!\w){re.escape(name)}(?!\w)" for name in odd), r"\w+(?![\w(])"])
+
+    def spelled(match: re.Match[str]) -> str:
+        name = match[0] if match[0].isdigit() else find(match[0], columns) or match[0]
+        return f"`{name}`" if name in odd else name
+
+    return re.sub(names, spelled, formula)
+
+
 def _parse(formula: str) -> Any:
     from formulaic import Formula
     from formulaic.errors import FormulaicError
@@ -171,7 +190,11 @@ def _require_complete(table: pd.DataFrame, name: str) -> None:
     if len(lacking := table.loc[table[name].isna(), "participant"].unique()):
         raise InputError(
             f"Column {name!r} is empty on trials of {listed(lacking)}. "
-            "Fill it on every row, or leave those people out."
+            + (
+                f"To make such trials a level of their own, add {as_flags({'values': {name: {'': 'none'}}})}."
+                if table[name].dtype == "str" and len(lacking) > table["participant"].nunique() / 2
+                else f"Fill it in, or add {as_flags({'exclude': [','.join(lacking)]})}."
+            )
         )
 
 
