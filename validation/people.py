@@ -67,6 +67,13 @@ def draw_person(kind: Kind, rng: np.random.Generator) -> dict[str, float]:
     }
 
 
+def _turned(person: dict[str, float], kind: Kind, into: Kind) -> dict[str, float]:
+    return person | {
+        "anchoring": person["anchoring"] + into.anchoring - kind.anchoring,
+        "habituation": person["habituation"] + into.habituation - kind.habituation,
+    }
+
+
 def errors(kind: Kind, person: dict[str, float], count: int, rng: np.random.Generator) -> np.ndarray:
     if not kind.real_noise:
         return kind.noise * person["sd"] * rng.standard_normal(count)
@@ -75,9 +82,16 @@ def errors(kind: Kind, person: dict[str, float], count: int, rng: np.random.Gene
 
 
 def sequence_study(
-    kinds: list[Kind], rng: np.random.Generator, conditions: tuple[str, ...] = ("HVHS",), sessions: int = 1
+    kinds: list[Kind],
+    rng: np.random.Generator,
+    conditions: tuple[str, ...] = ("HVHS",),
+    sessions: int = 1,
+    later: Kind | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The trials of one person of each kind, who do not change between visits, and their true values."""
+    """The trials of one person of each kind, and their true values.
+
+    After the first visit they keep their weight and rate, and take the habits and noise of the `later` kind.
+    """
     seed, course = int(rng.integers(2**31)), COURSES[rng.integers(len(COURSES))]
     table = painfit.design("sequence", len(kinds), seed=seed, sessions=sessions, conditions=list(conditions))
     table, truth = (
@@ -87,7 +101,10 @@ def sequence_study(
     for kind, (label, own) in zip(kinds, table.groupby("participant"), strict=True):
         person = truth[label] = draw_person(kind, rng)
         z = (own["stimulus"] - own["stimulus"].mean()) / table["stimulus"].std()
-        for _, block in own.groupby([name for name in ("session", "condition") if name in own]):
+        blocks = own.groupby([name for name in ("session", "condition") if name in own])
+        for number, (_, block) in enumerate(blocks):
+            if later and number == len(conditions):
+                person, kind = _turned(person, kind, later), later
             early = person["habituation"] * course(np.arange(len(block)), len(block))
             felt = person["level"] + person["gain"] * z[block.index].to_numpy() + early
             expected, ratings = person["start"], []

@@ -72,6 +72,12 @@ class Parameter:
         return (low + high) / 2, (high - low) / (2 * 1.96)
 
     @property
+    def link_per_log(self) -> float:
+        """The link's slope in the logarithm, at the prior's centre."""
+        (low, high), share = self._ends, 1 / (1 + math.exp(-self.prior[0]))
+        return 1 / ((high - low) * share * (1 - share))
+
+    @property
     def _ends(self) -> tuple[float, float]:
         return (math.log(self.bounds[0]), math.log(self.bounds[1])) if self.log else self.bounds
 

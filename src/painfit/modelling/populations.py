@@ -16,6 +16,7 @@ ROUGH_SD = 1.2  # of the normal that stands in for such a Student-t
 # The prior of a loading's inverse tanh. Whatever is in the rating's units is expected to go up with the
 # factor, since some people use larger numbers. That also settles the factor's sign.
 LOADING_CENTRE, LOADING_WIDTH = 0.5, 0.6
+NOISE_WIDTH = 1.0  # of the half-normal prior for what the factor does to the log of every variance
 
 
 class Sizes(NamedTuple):
@@ -101,16 +102,24 @@ class StudentPopulation:
         return tuple(p for p in self.all_parameters if p.fixed is None and p.shared)
 
     @cached_property
+    def variances(self) -> tuple[Parameter, ...]:
+        """The factor multiplies these alike, so a noisy rater has the same weights as a steady one."""
+        variances = tuple(p for p in self.varying if p.log and p.unit == "squared points")
+        return variances if self.common_factor and len(variances) > 1 else ()
+
+    @cached_property
     def roles(self) -> list[tuple[Parameter | None, str]]:
         """What each hyperparameter is. None stands for the factor."""
         each = ["location", "scale", *["slope"] * self.n_covariates]
         if self.n_cells > 1:
             each.append("correlation")
-        if self.common_factor:
-            each.append("loading")
         roles: list[tuple[Parameter | None, str]] = []
-        if self.pooled:
-            roles += [(p, role) for p in self.varying for role in each]
+        for p in self.varying if self.pooled else ():
+            roles += [(p, role) for role in each]
+            if self.common_factor and p not in self.variances:
+                roles.append((p, "loading"))
+        if self.variances:
+            roles.append((None, "scale"))
         if self.common_factor and self.n_cells > 1:
             roles.append((None, "correlation"))
         return roles + [(p, "location") for p in self.shared]
@@ -166,7 +175,12 @@ class StudentPopulation:
                 slopes,
                 self._correlation(own),
             )
-            if self.common_factor:
+            if parameter in self.variances:
+                log_sd = NOISE_WIDTH * softplus(self._of(None, hyperparameters)["scale"][0])
+                pull = log_sd * parameter.link_per_log
+                total = np.sqrt(group.scale**2 + pull**2)
+                group = group._replace(scale=total, loading=pull / total, own_share=group.scale / total)
+            elif self.common_factor:
                 expected = 0.0 if parameter.unit == "none" else LOADING_CENTRE
                 up = np.exp(expected + LOADING_WIDTH * own["loading"][0])
                 group = group._replace(loading=(up - 1 / up) / (up + 1 / up), own_share=2 / (up + 1 / up))

@@ -133,6 +133,8 @@ def _moved(problem: Problem, hyperparameters: np.ndarray, wanted: dict[Parameter
         moved[:, roles.index((p, "location"))] = (link_of(problem, p, median) - p.prior[0]) / p.prior[1]
         if sd:
             sds[p.name, roles.index((p, "scale"))] = sd[0]
+        if sd and p in _student(problem).variances:  # what they share could exceed that SD by itself
+            moved[:, roles.index((None, "scale"))] = _NO_SPREAD
     # Bisection against the SD that a fit reports, so that stated and fitted values mean the same.
     columns, step = [column for _, column in sds], (_WIDEST_SPREAD - _NO_SPREAD) / 4
     moved[:, columns] = (_WIDEST_SPREAD + _NO_SPREAD) / 2
