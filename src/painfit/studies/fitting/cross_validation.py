@@ -82,6 +82,7 @@ def leave_one_trial_out(fit: Fit, rng: np.random.Generator, repair: bool = True)
         if remembers:
             without_factor[batch] = hindsight_of_some(theirs, both[1], left_out, rng)
         waiting = np.setdiff1d(waiting, batch)
+    error = np.where(high_k & repair, 0.0, error)  # that of the estimate which the refit replaced
     elpd += unit_shift(fit)[counted] + np.log(with_factor / without_factor)
     return Prediction(elpd, error, high_k, cohort.person[counted], repair)
 
