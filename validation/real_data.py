@@ -1,4 +1,4 @@
-"""Default analyses of four public data sets: convergence, predictive checks, claims, and what the terms gain."""
+"""Default analyses of four public data sets: convergence, checks, claims, and what the terms gain."""
 
 import argparse
 import sys
@@ -18,8 +18,11 @@ QUIET = {"report": False, "progress": False}
 def jepma() -> pd.DataFrame:
     table = pd.read_csv(DATA / "jepma2018/study1_data.txt", sep="\t")
     names = {"sub_id": "participant", "heat": "stimulus", "ex_pain": "expectation", "pain_rate": "rating"}
-    kind = table.pop("cuetype").map({-1: "low", 1: "high"})
-    return table.rename(columns=names).assign(cue=kind + " " + table["cue"].astype(str))
+    return (
+        table.rename(columns=names)
+        .assign(cue_type=table["cuetype"].map({-1: "low", 1: "high"}))
+        .drop(columns="cuetype")
+    )
 
 
 STUDIES = {  # how to get the trials, and their options
@@ -55,13 +58,25 @@ def main() -> int:
         print(f"\n{name}: {model} is featured. {fits['converged'].sum()} of {len(fits)} fits converged.")
         print(f"Worst check: {' '.join(failing.idxmax())}, {failing.max():.1%}.")
         print(results.claims.round(2).to_string(index=False))
-        print(results.comparison.filter(["condition", "model", "elpd", "elpd_diff", "se_diff"]).round(1).to_string())
+        print(
+            results.comparison.filter(["condition", "model", "elpd", "elpd_diff", "se_diff"])
+            .round(1)
+            .to_string()
+        )
         group = results.group[results.group["model"] == model].query("statistic in ('median', 'shared')")
-        print(group.filter(["condition", "parameter", "mean", "hdi_low", "hdi_high"]).round(2).to_string(), flush=True)
+        print(
+            group.filter(["condition", "parameter", "mean", "hdi_low", "hdi_high"]).round(2).to_string(),
+            flush=True,
+        )
         again = {"models": model, **stated, **QUIET}
-        print("Gain over no terms:", gain(results, painfit.fit(table, without=list(REMOVABLE), **again), model))
+        print(
+            "Gain over no terms:", gain(results, painfit.fit(table, without=list(REMOVABLE), **again), model)
+        )
         if "confidence" in table and not stated:
-            print("Gain over no confidence:", gain(results, painfit.fit(table.drop(columns="confidence"), **again), model))
+            print(
+                "Gain over no confidence:",
+                gain(results, painfit.fit(table.drop(columns="confidence"), **again), model),
+            )
         missed |= not fits["converged"].all() or failing.max() > MOST_FAILING
     return int(missed)
 

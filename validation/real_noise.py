@@ -45,7 +45,8 @@ def coverage(studies: int) -> bool:
     for name, rows in groups:
         error = rows["error"]
         print(
-            f"{name}: held {rows['held'].mean():.1%}, bias {error.mean():.3f}, RMSE {(error**2).mean() ** 0.5:.3f}",
+            f"{name}: held {rows['held'].mean():.1%}, bias {error.mean():.3f}, "
+            f"RMSE {(error**2).mean() ** 0.5:.3f}",
             flush=True,
         )
     return bool(groups["held"].mean().min() >= LEAST_COVERAGE)
@@ -78,7 +79,7 @@ def change(people: int) -> bool:
         of_weight = rows.loc[rows["parameter"] == WEIGHT, "reliable"].mean()
         of_any = rows.groupby("participant")["reliable"].any().mean()
         print(
-            f"visits differ in {name}: reliable change of the weight {of_weight:.1%}, of any score {of_any:.1%}",
+            f"visits differ in {name}: reliable change in weight {of_weight:.1%}, any score {of_any:.1%}",
             flush=True,
         )
         print(

@@ -14,6 +14,11 @@ from painfit.modelling.parameter import Parameter, Value
 EARLIER_ANSWERS = ("last_rating", "has_last_rating", "last_expectation", "has_last_expectation")
 
 
+def shows(cue_type: str, number: int) -> str:
+    """The column that is 1 where a cue is shown."""
+    return f"shows {number} of {cue_type}"
+
+
 class _AnyTrial:
     """Stands in for a trial, to learn which columns a step reads."""
 
@@ -41,7 +46,12 @@ class Beliefs:
     """Without cues there is one set of beliefs."""
 
     model: Model
-    cues: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()  # their types, each with its own parameters
+    per_type: int = 1  # cues, each with its own beliefs
+
+    @property
+    def _each_cue(self) -> list[tuple[str, int]]:
+        return [(cue, number) for cue in self.cues for number in range(self.per_type)]
 
     @cached_property
     def outline(self) -> Outline:
@@ -84,7 +94,7 @@ class Beliefs:
     def columns(self) -> list[str]:
         return [
             *(name for name in self.outline.reads if name not in EARLIER_ANSWERS),
-            *(f"shows {cue}" for cue in self.cues),
+            *(shows(*cue) for cue in self._each_cue),
         ]
 
     @property
@@ -93,7 +103,7 @@ class Beliefs:
 
     @property
     def n_state(self) -> int:
-        return len(self.outline.state) * max(len(self.cues), 1)
+        return len(self.outline.state) * max(len(self._each_cue), 1)
 
     def named(self, values: Mapping[str, Value]) -> Any:
         """The parameters as a step reads them, with those derived from them."""
@@ -108,8 +118,8 @@ class Beliefs:
         """The model's step with its prediction filled in, and every cue's beliefs afterwards."""
         names = self.outline.state
         per_cue = [q.name for q in self.model.parameters if q.per_cue]
-        shown = [trial[f"shows {cue}"] for cue in self.cues] or [1.0]
-        own = [{name: values[f"{name}[{cue}]"] for name in per_cue} for cue in self.cues] or [{}]
+        shown = [trial[shows(*cue)] for cue in self._each_cue] or [1.0]
+        own = [{name: values[f"{name}[{cue}]"] for name in per_cue} for cue, _ in self._each_cue] or [{}]
         held = []
         for mine in own:
             start = self.model.start(self.named(values | mine))

@@ -31,8 +31,9 @@ class Observer:
     model: Model
     outcomes: tuple[Rating, ...]  # the pain rating first
     terms: tuple[Term, ...] = ()
-    cues: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()  # their types
     overrides: tuple[Parameter, ...] = ()  # these replace the parameters of the same name
+    cues_per_type: int = 1
     simulates: bool = False
 
     @property
@@ -53,7 +54,7 @@ class Observer:
 
     @cached_property
     def beliefs(self) -> Beliefs:
-        return Beliefs(self.model, self.cues)
+        return Beliefs(self.model, self.cues, self.cues_per_type)
 
     @property
     def stimulus_terms(self) -> list[StimulusTerm]:

@@ -64,9 +64,11 @@ def _binned(values: pd.Series) -> tuple[np.ndarray, list[str]]:
 
 
 def _by_cue(view: View, data: pd.DataFrame, cue: str) -> Figure:
-    (cues, cue_names), (stimuli, stimulus_names) = _binned(data[cue]), _binned(data["stimulus"])
+    stimuli, stimulus_names = _binned(data["stimulus"])
     if view.cues:
-        cues, cue_names = data[cue].map(view.cues.index).to_numpy(), view.cues
+        cues, cue_names = view.by_type(data)[cue].map(view.cues.index).to_numpy(), view.cues
+    else:
+        cues, cue_names = _binned(data[cue])
     key = {f"Stimulus {name}": mark(colour(i), line="-") for i, name in enumerate(stimulus_names)}
     figure, (axes,) = panels(1, 1, 2.7, widest=2 + 1.1 * len(cue_names), key=key)
     boxes = data["rating"].groupby(cues).quantile([0.05, 0.25, 0.5, 0.75, 0.95]).unstack()

@@ -12,6 +12,7 @@ from painfit.modelling.terms.scaling import SCALING
 from painfit.report.parts import Notice, Part
 from painfit.report.sources import source_weights
 from painfit.report.words import columns_before, sentence
+from painfit.studies.fitting.cues import cue_types
 from painfit.studies.fitting.effects import as_text
 from painfit.studies.storage.records import Quantity, habits, quantities
 from painfit.studies.storage.results import Results
@@ -75,9 +76,20 @@ class View:
     def trials(self) -> pd.DataFrame:
         """The featured model's trials, with what else was recorded on them."""
         data = self.results.data.rename(columns={"expectation": "rated_expectation"})
-        keys = [name for name in ("participant", *BLOCK_COLUMNS, "trial", "response_type") if name in data]
+        keys = [
+            name
+            for name in ("participant", *BLOCK_COLUMNS, "phase", "trial", "response_type")
+            if name in data
+        ]
+        keys = [name for name in keys if name in self.results.trials]
         more = data.filter([*keys, "confidence", "cue_mean", "cue_sd", "rated_expectation"])
-        return self.drawn("trials", self.model).merge(more.drop_duplicates(keys), on=keys, how="left")
+        return self.by_type(
+            self.drawn("trials", self.model).merge(more.drop_duplicates(keys), on=keys, how="left")
+        )
+
+    def by_type(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """With each learned cue's type in place of its label."""
+        return trials.assign(cue=cue_types(trials, self.cues)) if self.cues else trials
 
     def people(self, model: str | None = None) -> pd.DataFrame:
         """Individual estimates. `subset` names the level, the cell and, colours allowing, the group."""

@@ -26,7 +26,18 @@ def trial_table(problem: Problem, parameters: np.ndarray) -> pd.DataFrame:
     names = (*LATENTS, "felt_stimulus")
     sums = sum(problem.cohort.record(part, names).sum(axis=0) for part in np.array_split(parameters, 20))
     result = table.filter(
-        ["participant", *BLOCK_COLUMNS, "trial", "cue", "stimulus", "response_type", "rating"]
+        [
+            "participant",
+            *BLOCK_COLUMNS,
+            "phase",
+            "trial",
+            "site",
+            "cue",
+            "cue_type",
+            "stimulus",
+            "response_type",
+            "rating",
+        ]
     )
     units: dict[str, Unit] = {"prediction_error": "points", "learning_rate": "none"}
     for name, values in zip(names, np.asarray(sums) / len(parameters), strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from painfit.analysis.scaling import scaled_stimulus, two_step_scaling
-from painfit.data.trials import Trials, block_keys, listed
+from painfit.data.trials import Trials, block_keys
 from painfit.engine.cohort import Cohort
 from painfit.errors import InputError
 from painfit.modelling.beliefs import Beliefs
@@ -20,11 +20,11 @@ from painfit.modelling.published_population import Population, PublishedPopulati
 from painfit.modelling.registry import PUBLISHED, Choice
 from painfit.modelling.responses import RESPONSES
 from painfit.studies.fitting.added_terms import AddedTerms
-from painfit.studies.fitting.effects import Design, level_order
+from painfit.studies.fitting.cues import Cues, read_cues
+from painfit.studies.fitting.effects import Design
 from painfit.studies.fitting.settings import Settings
 from painfit.tasks import TASKS
 
-MAX_CUES = 6
 FEWEST_TO_POOL = 3
 WEAK_PRIOR = 3.0  # how much wider than the default the priors of the published cued analysis are
 
@@ -38,6 +38,7 @@ class Scaled:
     scaling: str
     stimulus_sd: float  # what a z-score of 1 is in the stimulus's own units
     cue_directions: dict[str, float]
+    cues_per_type: int
     steps: int | None  # of a coarse rating scale
 
     def take(self, rows: np.ndarray) -> "Scaled":
@@ -86,36 +87,11 @@ def scale_trials(
         if "cue_sd" in table:
             columns["cue_sd"] = table["cue_sd"] / abs(full - zero) * 100
 
-    if TASKS[trials.task].learned_cues:
-        cue_directions = cue_directions or _cue_directions(table)
-        if unknown := set(table["cue"]) - set(cue_directions):
-            raise InputError(
-                f"Column 'cue' has {listed(sorted(unknown))}, but only {listed(cue_directions)} are known."
-            )
-        columns["cue_direction"] = table["cue"].map(cue_directions).astype(float)
-        for label in cue_directions:
-            columns[f"shows {label}"] = table["cue"].eq(label) * 1.0
+    cues = read_cues(table, cue_directions) if TASKS[trials.task].learned_cues else Cues({}, 1, {})
+    steps = coarse_steps(table, trials.rating_range)
     return Scaled(
-        trials, columns, scaling, stimulus_sd, cue_directions or {}, coarse_steps(table, trials.rating_range)
+        trials, columns.assign(**cues.columns), scaling, stimulus_sd, cues.directions, cues.per_type, steps
     )
-
-
-def _cue_directions(table: pd.DataFrame) -> dict[str, float]:
-    """+1 for a cue that stands for more pain than the others, and -1 for less."""
-    cues = sorted(table["cue"].unique(), key=level_order)
-    if len(cues) > MAX_CUES:
-        raise InputError(
-            f"Column 'cue' has {len(cues)} labels ({listed(cues)}); the limit is {MAX_CUES}. "
-            "Map them to categories such as low and high in study.toml."
-        )
-    named = {cue: float(("high" in cue.lower()) - ("low" in cue.lower())) for cue in cues}
-    if set(named.values()) >= {-1.0, 1.0}:
-        return named
-    evidence = next(
-        name for name in ("expectation", "rating", "stimulus") if name in table and table[name].notna().any()
-    )
-    means = table.groupby("cue")[evidence].mean()
-    return {cue: float(np.nan_to_num(np.sign(means[cue] - means.mean()))) for cue in cues}
 
 
 def make_observers(
@@ -226,6 +202,7 @@ def make_population(observer: Observer, design: Design, published: bool) -> Popu
 
 def make_problem(observer: Observer, population: Population, design: Design, scaled: Scaled) -> Problem:
     table, columns = scaled.trials.table, scaled.columns
+    observer = replace(observer, cues_per_type=scaled.cues_per_type)
     made = {"starts_block": ~table.duplicated(block_keys(table))}
     for outcome in observer.outcomes:
         made |= outcome.from_table(table, scaled.trials.rating_range)
