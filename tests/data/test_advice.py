@@ -147,6 +147,19 @@ def test_conditions_that_take_turns_at_one_intensity_are_not_joined(saved):
     assert read_trials(path).table["rating"].tolist() == EVENTS["rating"].tolist()
 
 
+@pytest.mark.parametrize("kinds", [None, ["hot", "warm", "warm", "hot"]])
+def test_a_missed_rating_or_stimulus_joins_no_trials(saved, kinds):
+    events = EVENTS.assign(stimulus=[44, 44, 45, 47], rating=[25, None, 38, 63], trial_type=kinds)
+    events = pd.concat([events, events.assign(onset=events["onset"] + 80, stimulus=[44, 44, None, 47])])
+    table = read_trials(saved(events.dropna(axis="columns", how="all"), events_file("a"))).table
+    np.testing.assert_array_equal(table["rating"], [25, np.nan, 38, 63, 25, np.nan, 63])
+
+
+def test_a_note_points_to_a_treatment_that_may_be_the_cue(plain):
+    trials = read_trials(plain.assign(cream=["placebo", "control"] * 24))
+    assert trials.notes == ["The column 'cream' is not used. If it holds the cue, add --column cue=cream."]
+
+
 def test_a_simulated_recording_never_passes_for_a_real_one(plain, saved, tmp_path):
     stem = "lab/pilot/sub-9/beh/sub-9_task-sequence_beh"
     saved(EVENTS, f"{stem}.tsv")

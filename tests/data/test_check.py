@@ -28,13 +28,17 @@ def test_the_documented_study_file_and_options_that_override_it(saved):
     )
     path = saved(
         "Subject,Heat,VAS,Other,question,phase\n1,low_stim,2,3,pain,test\n1,high_stim,-99,4,guess,test\n"
-        "1,low_stim,5,5,pain,warmup\npilot1,low_stim,1,1,pain,test\n"
+        "1,low_stim,5,5,pain,washout\npilot1,low_stim,1,1,pain,test\n"
     )
     table = read_trials(path, study=study).table
-    assert table[["stimulus", "response_type"]].to_numpy().tolist() == [[1, "perception"], [3, "prediction"]]
-    assert table["rating"].fillna(-1).tolist() == [2, -1]
+    assert table[["stimulus", "response_type"]].to_numpy().tolist() == [
+        [1, "perception"],
+        [3, "prediction"],
+        [1, "perception"],
+    ]
+    assert table["rating"].fillna(-1).tolist() == [2, -1, -1]
     changed = read_trials(path, study=study, columns={"rating": "Other"}, rating_range=(0, 5))
-    assert changed.table["rating"].tolist() == [3, 4] and changed.rating_range == (0, 5)
+    assert changed.table["rating"].dropna().tolist() == [3, 4] and changed.rating_range == (0, 5)
     assert read_study(study).analysis["models"] == ["RL", "eRL"]
 
 

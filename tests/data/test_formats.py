@@ -86,6 +86,10 @@ def test_jspsych_screens_of_one_trial_never_count_as_two_trials(saved):
     assert_reads_as(path, JSPSYCH_TRIALS, columns=JSPSYCH_COLUMNS)
     assert_reads_as(path, JSPSYCH_TRIALS, columns=JSPSYCH_COLUMNS, event="trial_type")
     assert_reads_as(path, JSPSYCH_TRIALS, columns=JSPSYCH_COLUMNS, where={"trial_type": "survey"})
+    named = [screen | {"part": screen["trial_type"][:4]} for screen in jspsych_log()]
+    assert_reads_as(
+        saved(json.dumps(named), "c.json"), JSPSYCH_TRIALS, columns=JSPSYCH_COLUMNS, where={"part": "surv"}
+    )
     numbered = saved(json.dumps(jspsych_log(heat=1, trial=0)), "b.json")
     assert_reads_as(numbered, JSPSYCH_TRIALS, columns=JSPSYCH_COLUMNS)
 

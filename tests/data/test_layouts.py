@@ -123,6 +123,15 @@ def psychopy(frame, folder):
         write(pd.concat([log.assign(participant=name), stopped]), folder / f"{name}_heat.csv")
 
 
+def psychopy_with_a_row_for_the_heat(frame, folder):
+    for name, rows in each_person(frame):
+        log = pd.concat([rows.assign(vas=None), rows.assign(vas=rows["vas"].astype(object).fillna("None"))])
+        write(
+            log.sort_index(kind="stable").assign(participant=name, psychopyVersion="2024.1"),
+            folder / f"{name}.csv",
+        )
+
+
 def jspsych(frame, folder):
     for name, rows in each_person(frame):
         screens = [{"trial_type": "html-button-response", "stimulus": "<p>Hello</p>", "response": 0}]
@@ -144,6 +153,7 @@ LAYOUTS = {
         for save in (
             *(long_table, interleaved_conditions, phases, timestamps, practice_rows, wide_table),
             row_for_each_question,
+            psychopy_with_a_row_for_the_heat,
             *(file_for_each, folder_for_each, sheet_for_each, mat_cells, mat_matrices, psychopy, jspsych),
         )
     },

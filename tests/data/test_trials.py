@@ -171,6 +171,11 @@ def test_filters_codes_and_levels(saved):
         read_trials(path, where={"session": 3})
 
 
+def test_a_participant_column_that_is_empty(sequence):
+    with pytest.raises(InputError, match="the participant is empty"):
+        read_trials(sequence.assign(participant=None))
+
+
 def test_a_filter_tells_007_from_7():
     frame = pd.DataFrame({"participant": ["007", "7"], "stimulus": 1, "rating": [20, 30]})
     assert read_trials(frame, where={"participant": "7"}).table["rating"].tolist() == [30]

@@ -166,6 +166,6 @@ def note_unused(sheet: Sheet) -> None:
     for name in ("expectation", *_OPTIONAL):
         if name in frame or (name == "cue" and "cue_mean" in frame):
             continue
-        for heading in guess(name, frame, sure=name != "expectation")[:1]:
+        for heading in guess(name, frame, sure=name not in ("expectation", "cue"))[:1]:
             option = as_flags({"columns": {name: heading}})
             sheet.note(f"The column {heading!r} is not used. If it holds the {name}, add {option}.")

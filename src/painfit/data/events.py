@@ -33,9 +33,8 @@ def merge_events(sheet: Sheet, options: ReadOptions) -> None:
     event = require(sheet, options.event, "--event") if options.event else None
     if not event and sheet.layout in ("bids", "jspsych") and "trial_type" in frame:
         event = "trial_type"
-    if not event and (
-        (sheet.layout != "bids" and not _take_turns(frame.head(1000))) or "rating" not in frame
-    ):
+    several_rows = sheet.layout in ("bids", "psychopy") or _take_turns(frame.head(1000))
+    if not event and not (several_rows and "rating" in frame):
         return
     kind = _kinds(frame, event)
     stimuli, ratings = (_rows_with(frame, kind, name, options) for name in ("stimulus", "rating"))
@@ -47,7 +46,9 @@ def merge_events(sheet: Sheet, options: ReadOptions) -> None:
         sheet.screens = event  # the user picked the one row that holds it all
         return
     sheet.drop(trial.isna(), "Not part of a trial")
-    _join(sheet, event, kind[trial.notna()], trial.dropna(), options)
+    # If one kind of row has both stimulus and rating, what it says in other columns is the trial's too.
+    whole = stimuli & (ratings.groupby(kind).transform("mean") > 0.5)
+    _join(sheet, event, kind[trial.notna()], trial.dropna(), whole[trial.notna()], options)
 
 
 def keep_trial_rows(sheet: Sheet) -> None:
@@ -96,7 +97,7 @@ def _kinds(frame: pd.DataFrame, event: str | None) -> pd.Series:
     kind = pd.Series("other", frame.index, dtype="str")
     for name in ("cue", "confidence", "expectation", "stimulus", "rating"):
         if name in frame:
-            kind = kind.mask(cells.filled(frame[name]), name)
+            kind = kind.mask(frame[name].notna(), name)
     return kind
 
 
@@ -110,12 +111,20 @@ def _trials(
 ) -> pd.Series | None:
     """A number for each row's trial, or None if each row is a trial already."""
     frame = sheet.frame
-    if "trial" in frame and frame["trial"][stimuli | ratings].notna().all():
+    numbered = "trial" in frame and frame["trial"][stimuli | ratings].notna().all()
+    if numbered and (options.event or sheet.layout != "psychopy"):
         trial = _by_number(sheet, kind, stimuli)
         return trial if trial.dropna().duplicated().any() else None
     runs = _changes(sheet, [name for name in block_keys(frame) if name != "condition"]).cumsum()
     if stimuli.any():
-        anchors = stimuli & ~_echoes(frame, kind, stimuli, runs)
+        echoes = _echoes(frame, kind, stimuli, runs)
+        anchors = stimuli & ~echoes
+        rated_kinds = (ratings[anchors].groupby(kind).mean() > 0.5).sum()
+        one_row = sheet.layout == "psychopy" and not options.event and (stimuli & ratings).any()
+        if not echoes.any() and (one_row or rated_kinds > 1):
+            return None
+    elif sheet.layout == "psychopy" and not options.event:
+        return None
     elif ratings.any() or guesses.guess("rating", frame):
         if not ratings.any() or (guesses.guess("stimulus", frame) and "stimulus" not in options.columns):
             return None  # until the user says which columns to use
@@ -123,7 +132,9 @@ def _trials(
     else:  # the events' names are all that could tell which value is which
         counts = kind.map(kind.value_counts())
         anchors = kind == kind[counts > counts.median() / 2].iloc[0]
-    anchors |= anchors.groupby(kind).transform("mean") > 1 - _RARE  # a trial whose value was lost
+    # A row like those that start trials is one whose value was lost, and its rating is nobody else's.
+    anchors |= anchors.groupby(kind).transform("mean") > 1 - _RARE
+    anchors |= ratings & (anchors & ratings).groupby(kind).transform("any")
     if anchors.all():
         return None
     trial = _around(anchors, kind, ratings, runs)
@@ -155,7 +166,11 @@ def _echoes(frame: pd.DataFrame, kind: pd.Series, stimuli: pd.Series, runs: pd.S
     rows = pd.DataFrame({"kind": kind, "value": frame.get("stimulus", 0)})[stimuli]
     before = rows.groupby(runs[stimuli]).shift()
     repeats = (rows["value"] == before["value"]) & (rows["kind"] != before["kind"])
-    return (repeats.groupby(rows["kind"]).transform("mean") > 0.95).reindex(frame.index, fill_value=False)
+    counts = rows["kind"].map(rows["kind"].value_counts())
+    # A few rows could repeat their neighbours by chance, as any number do if the stimulus never varies.
+    enough = (counts >= counts.max() / 2) | ((counts >= 8) & (rows["value"].nunique() > 1))
+    echoes = enough & (repeats.groupby(rows["kind"]).transform("mean") > 0.95)
+    return echoes.reindex(frame.index, fill_value=False)
 
 
 def _around(anchors: pd.Series, kind: pd.Series, ratings: pd.Series, runs: pd.Series) -> pd.Series:
@@ -170,7 +185,9 @@ def _around(anchors: pd.Series, kind: pd.Series, ratings: pd.Series, runs: pd.Se
     return last.where(stays, following)
 
 
-def _join(sheet: Sheet, event: str | None, kind: pd.Series, trial: pd.Series, options: ReadOptions) -> None:
+def _join(
+    sheet: Sheet, event: str | None, kind: pd.Series, trial: pd.Series, whole: pd.Series, options: ReadOptions
+) -> None:
     frame = sheet.frame.drop(columns=event or [])
     repeat = kind.groupby([trial, kind]).cumcount() + 1
     kind = kind.mask(repeat > 1, kind + "_" + repeat.astype("str"))
@@ -189,11 +206,12 @@ def _join(sheet: Sheet, event: str | None, kind: pd.Series, trial: pd.Series, op
             if (varies[column] and usual) or key(heading) in wanted:
                 split[heading] = rows[column].set_axis(trial[rows.index])
     merged = trials.first()
-    merged = pd.concat([merged.loc[:, ~varies], pd.DataFrame(split, merged.index)], axis="columns")
+    own = frame.loc[whole, varies].groupby(trial).last() if whole.any() else None
+    merged = pd.concat([merged.loc[:, ~varies], own, pd.DataFrame(split, merged.index)], axis="columns")
     if event:  # events such as cue_high and cue_low take turns in one place, and say what the trial was
         place = kind.groupby(trial).cumcount() + 1
         for number, kinds in kind.groupby(place):
-            if len(kinds) == len(merged) and (kinds.value_counts() > _RARE * len(merged)).sum() > 1:
+            if len(kinds) == len(merged) and (kinds.value_counts() > len(sheet.files)).sum() > 1:
                 merged[event if event not in merged else f"{event}_{number}"] = kinds.set_axis(
                     trial[kinds.index]
                 )

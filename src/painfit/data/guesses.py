@@ -80,6 +80,8 @@ def guess(name: str, frame: pd.DataFrame, sure: bool = False) -> list[str]:
         return ["cue_type"]
     headings = _suitable(name, by_name(name, list(frame.columns), sure))
     top = frame.head(_TOP)
+    if name == "cue" and not sure:
+        headings += [heading for heading in top if heading not in KNOWN_COLUMNS and _holds_cues(top, heading)]
     if name in ("rating", "expectation", "confidence", "cue_mean", "cue_sd"):
         # A column with a number on few rows belongs to the instructions or a questionnaire.
         counts = {
@@ -189,6 +191,13 @@ def _holds_levels(top: pd.DataFrame, heading: str) -> bool:
     if any(_UNSUITABLE["stimulus"].search(_spaced(name)) for name in names):  # such as cue_low
         return False
     return bool(names and level_order(names)) or (heading == "part" and all(map(cells.looks_numeric, names)))
+
+
+def _holds_cues(top: pd.DataFrame, heading: str) -> bool:
+    """Whether labels such as placebo and control change from trial to trial."""
+    column = top[heading]
+    named = column.dtype == "str" and column.str.contains(r"(?i)placebo|nocebo|^cs\W?[+-]").any()
+    return bool(named and (column != column.shift()).mean() > 0.2)
 
 
 def _varies_like_ratings(top: pd.DataFrame, heading: str) -> bool:

@@ -94,7 +94,7 @@ def _short_openings(frame: pd.DataFrame) -> Iterator[Marked]:
     top = frame.head(_TOP)
     if "stimulus" in top:
         top = top[cells.filled(top["stimulus"])]
-    if top.empty or "participant" not in top:
+    if "participant" not in top or (top := top.dropna(subset="participant")).empty:
         return
     top = top[top["participant"] == top["participant"].iloc[0]]
     stretches = {"phase", "block", "condition", *by_name("phase", list(top)), *by_name("block", list(top))}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from painfit.data import cells
-from painfit.data.chronology import VISIT_RANK
+from painfit.data.chronology import VISIT_RANK, time_order
 from painfit.data.guesses import as_times, level_order
 from painfit.data.options import ReadOptions
 from painfit.data.sheet import Sheet
@@ -38,20 +38,23 @@ def convert_ours(sheet: Sheet, options: ReadOptions) -> None:
 
 
 def _note_order(sheet: Sheet, name: str, original: pd.Series, options: ReadOptions) -> None:
-    """Keep the order in time that an option or an ordered category gives to a column's labels."""
+    """Keep the order in time that an option or an ordered category states, and sort visits by time."""
     option = {"session": "visits", "phase": "phases"}.get(name, "")
     stated = getattr(options, option, [])
     if not stated and original.dtype == "category" and original.cat.ordered:
         stated = [cells.clean(label) for label in original.cat.categories]
-    if not stated:
-        return
     labels = sheet.frame[name].cat.categories
+    if not stated:
+        if name == "session" and (order := time_order(labels.tolist())):
+            sheet.frame[name] = sheet.frame[name].cat.reorder_categories(order)
+        return
     place = cells.recode(pd.Series(labels), {label: f"#{i:09}" for i, label in enumerate(stated)})
     if len(left_out := labels[~place.str.startswith("#")]):
         raise InputError(f"--{option} leaves out {listed(left_out)}. List every {name}: {listed(labels)}.")
     sheet.orders[name] = labels[place.argsort()].tolist()
     if name == "session" and len(labels) > 1:
-        sheet.frame[VISIT_RANK] = sheet.frame[name].cat.set_categories(sheet.orders[name]).cat.codes + 1
+        sheet.frame[name] = sheet.frame[name].cat.reorder_categories(sheet.orders[name])
+        sheet.frame[VISIT_RANK] = sheet.frame[name].cat.codes + 1
 
 
 def convert_others(sheet: Sheet, options: ReadOptions) -> None:
@@ -121,7 +124,7 @@ def _numbers(sheet: Sheet, name: str, column: pd.Series, options: ReadOptions) -
             f"{{value}} is not a number. If {listed(words)} are ordered levels, list every level "
             f"from weakest to strongest: {'{answer}' if answer else '--levels a,b,c'}."
         )
-    elif bad.mean() > 0.5 or any(map(str.isdigit, words[0])):  # calling these missing would discard data
+    elif bad.mean() > 0.5 or re.match(r"[^#]*\d", words[0]):  # calling these missing would discard data
         problem = "{value} is not a number. Leave only a number in each cell, or use another column."
     else:
         problem = (
