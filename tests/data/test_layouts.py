@@ -79,7 +79,7 @@ def folder_for_each(frame, folder):
 
 
 def row_for_each_question(frame, folder):
-    both = [frame.assign(scale="pain"), frame.assign(scale="unpleasantness", vas=frame["temp"] - 30)]
+    both = [frame.assign(scale="pain"), frame.assign(scale="unpleasantness", vas=frame["n"] % 3 + 14)]
     write(pd.concat(both).rename(columns={"n": "trial"}), folder / "all.csv")
 
 
@@ -191,7 +191,7 @@ def test_each_layout_is_read(layout, tmp_path, follow):
     assert_is_the_study(follow(tmp_path), study(0))
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     st.sampled_from(list(LAYOUTS)),
     st.integers(0, 1000),

@@ -103,6 +103,7 @@ def matches(column: pd.Series, wanted: Sequence[str], exactly: bool = False) -> 
 
 def _finder(keys: Sequence[str], by_number: bool = True) -> Callable[[str], str | None]:
     def loosely(text: str) -> str | float:
+        text = _ONE_ITEM.sub(r"\1", text)
         numeric = by_number and _PLAIN.fullmatch(text)
         return float(text.replace(",", ".")) if numeric else text.casefold()
 
