@@ -4,15 +4,20 @@ import argparse
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from people import DATA
 
 import painfit
 from painfit.analysis.comparison import clearly_better
+from painfit.data.read import read_trials
 from painfit.modelling.terms import REMOVABLE
+from painfit.studies.fitting.cross_validation import leave_one_trial_out
+from painfit.studies.fitting.job import plan_fits
+from painfit.studies.fitting.sampling import RIVAL_LONGEST, fit_problem, seed_for
+from painfit.studies.fitting.settings import Settings
 
 MOST_FAILING = 0.12
-QUIET = {"report": False, "progress": False}
 
 
 def jepma() -> pd.DataFrame:
@@ -34,13 +39,16 @@ STUDIES = {  # how to get the trials, and their options
 }
 
 
-def gain(results, rival, model: str) -> str:
-    """In left-out trials, with its standard error over people."""
-    ours, theirs = (
-        r.participant_models[r.participant_models["model"] == model].groupby("participant")["elpd"].sum()
-        for r in (results, rival)
-    )
-    return "{:,.0f} (SE {:,.0f})".format(*clearly_better((ours - theirs).to_numpy(), ours.index))
+def gain(results, table: pd.DataFrame, reading: dict, **settings) -> str:
+    """Of the featured model over a plainer one, in left-out trials, with the standard error over people."""
+    model = results.manifest["featured_model"]
+    job = plan_fits(read_trials(table, **reading), Settings(models=[model], **settings))
+    fit = fit_problem(job.problems[0][1], job.settings, seed_for(1), brisk=True, longest=RIVAL_LONGEST)
+    left_out = leave_one_trial_out(fit, np.random.default_rng(1))
+    theirs = pd.Series(np.bincount(left_out.person, left_out.elpd), fit.problem.design.people)
+    people = results.participant_models
+    gains = people[people["model"] == model].set_index("participant")["elpd"] - theirs
+    return "{:,.0f} (SE {:,.0f})".format(*clearly_better(gains.to_numpy(), gains.index))
 
 
 def main() -> int:
@@ -68,15 +76,11 @@ def main() -> int:
             group.filter(["condition", "parameter", "mean", "hdi_low", "hdi_high"]).round(2).to_string(),
             flush=True,
         )
-        again = {"models": model, **stated, **QUIET}
-        print(
-            "Gain over no terms:", gain(results, painfit.fit(table, without=list(REMOVABLE), **again), model)
-        )
-        if "confidence" in table and not stated:
-            print(
-                "Gain over no confidence:",
-                gain(results, painfit.fit(table.drop(columns="confidence"), **again), model),
-            )
+        if "by" not in stated:
+            print("Gain over no terms:", gain(results, table, stated, without=list(REMOVABLE)))
+            print("Gain over normal errors:", gain(results, table, stated, response="censored-normal"))
+            if "confidence" in table:
+                print("Gain over no confidence:", gain(results, table.drop(columns="confidence"), stated))
         missed |= not fits["converged"].all() or failing.max() > MOST_FAILING
     return int(missed)
 

@@ -50,7 +50,9 @@ def model_recovery(results: Results) -> list[str]:
     show(rules.reset_index())
     missed = [f"{name} selected in {s:.0%}" for name, s in shares.items() if s < LEAST_SELECTED]
     mean = shares.mean()
-    return missed + [f"true model selected in {mean:.0%} on average"] * bool(mean < MEAN_SELECTED)
+    if mean < MEAN_SELECTED:
+        missed.append(f"true model selected in {mean:.0%} on average")
+    return missed
 
 
 def parameter_recovery(results: Results) -> list[str]:
@@ -88,7 +90,8 @@ def main() -> int:
             continue
         counts = saved["diagnostics"].groupby("true_model", sort=False)["replicate"].nunique()
         print(f"{task}: {counts.min()} to {counts.max()} replicates a model\n")
-        missed += [f"{task}: only {counts.min()} replicates"] * bool(counts.min() < REPLICATES)
+        if counts.min() < given.replicates:
+            missed.append(f"{task}: only {counts.min()} replicates")
         results = Results({"command": "recover"}, recovery_tables(saved, list(counts.index)))
         missed += (model_recovery(results) if task == "sequence" else []) + parameter_recovery(results)
     print(*(f"Missed: {line}" for line in missed), sep="\n")
