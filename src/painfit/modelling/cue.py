@@ -19,6 +19,7 @@ def _variance(source: str, typical: tuple[float, float]) -> Parameter:
 STIMULUS_VARIANCE = _variance("stimulus", (20, 1000))
 CUE_VARIANCE = _variance("cue", (30, 5000))
 TRAIT_VARIANCE = _variance("trait", (30, 5000))
+_SOURCES = {"stimulus": STIMULUS_VARIANCE, "cue": CUE_VARIANCE, "trait": TRAIT_VARIANCE}
 TRAIT_MEAN = Parameter(
     "trait_mean", (0, 100), (15, 85), "the rating that a person leans toward", unit="rating"
 )
@@ -93,7 +94,7 @@ def mixture_step(state: Any, p: Any, trial: Any) -> Step:
 def _observer(
     name: str, parameters: tuple[Parameter, ...], step: Any, description: str, citation: str, **controls: Any
 ) -> Model:
-    sources = [p.name.removesuffix("_variance") for p in parameters if p.name.endswith("_variance")]
+    sources = [source for source, variance in _SOURCES.items() if variance in parameters]
 
     def weight(source: str) -> Derived:
         def compute(p: Any) -> Value:
