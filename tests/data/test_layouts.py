@@ -169,7 +169,7 @@ LAYOUTS = {
     "bids, events named by level": bids(
         lambda t: [
             {"trial_type": "cue_high" if t.temp > 45 else "cue_low"},
-            {"trial_type": "expect", "rating": t.temp + 0.5},
+            {"trial_type": "expect", "rating": t.temp % 10 + 40.5},
             {"trial_type": "hot" if t.temp > 46 else "warm", "temp": t.temp},
             {"trial_type": "fixation"},
             {"trial_type": "report", "rating": t.vas},
