@@ -51,10 +51,10 @@ def simulate(
     `correlation`, one number or one for each name, is between a person's visits on the link scale.
 
     `out` names a CSV file, beside which the true values are written. The other keywords are `response`,
-    `fix`, `share` and the reading options of `check`.
+    `fix`, `share`, `without` and the reading options of `check`.
     """
     require_suffix(out, ".csv")
-    refuse_unused("Simulating", options, settings_besides("models", "response", "fix", "share"))
+    refuse_unused("Simulating", options, settings_besides("models", "response", "fix", "share", "without"))
     stated = {
         "models": model,
         "parameters": parameters,
@@ -77,7 +77,8 @@ def simulate(
     scenarios = plan.scenarios(schedule, single_study=True)
     study = joined({scenario.level: scenario.typical().draw(rng) for scenario in scenarios}, plan.by)
     if plan.own:
-        study = replace(study, exclusions=plan.own.exclusions, notes=plan.own.notes)
+        study = replace(study, exclusions=plan.own.exclusions)
+    study = replace(study, notes=scenarios[0].scaled.trials.notes)  # also those on terms that are left out
     if out is not None:
         truth, population = true_value_files(Path(out))
         tables = {Path(out): study.table, truth: study.truth, population: study.population}

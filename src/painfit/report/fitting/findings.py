@@ -170,8 +170,10 @@ def _habits(view: View) -> list[str]:
     group = view.table("group", view.model).query("statistic in ('median', 'shared')")
     main = {term.parameters[0].name for own in REMOVABLE.values() for term in own} & set(habits(view.record))
     rows = group[group["parameter"].isin(main)]
-    found = rows["parameter"].map(spoken) + " " + estimates(rows)
-    return [f"All of this allows for the typical person's {joined(found)}."] if len(rows) else []
+    found = [
+        f"{spoken(name)} {value}" for name, value in zip(rows["parameter"], estimates(rows), strict=True)
+    ]
+    return [f"All of this allows for the typical person's {joined(found)}."] if found else []
 
 
 def _effects(view: View) -> list[str]:

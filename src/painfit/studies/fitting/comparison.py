@@ -35,8 +35,9 @@ def gather_evidence(fit: Fit, published: bool, rng: np.random.Generator, new_peo
     wanted = new_people and not published and problem.population.pooled
     new_person = cross_validation.leave_one_person_out(fit, rng) if wanted else None
     people = fit.tables["participants"].groupby("parameter")["mean"].median().to_dict()
+    shared = fit.tables["group"].query("statistic == 'shared'").set_index("parameter")["mean"].to_dict()
     size, rhat = len(problem.population.varying), fit.diagnostics["max_rhat"]
-    return Evidence(problem.design.people, size, main, new_person, not published, people, rhat)
+    return Evidence(problem.design.people, size, main, new_person, not published, shared | people, rhat)
 
 
 def rank_models(evidence: Mapping[str, Evidence], kind: str = "main") -> pd.DataFrame:

@@ -1,6 +1,8 @@
 """Ratings made by a model, through the same step function that is fitted."""
 
+import math
 from dataclasses import replace
+from functools import cache
 from typing import cast
 
 import numpy as np
@@ -45,17 +47,24 @@ def random_columns(
 
     A trial's normal deviates come one from each slice of the distribution, which steadies means over draws.
     """
-    from scipy.special import ndtri  # slow to import
-
     shape, names = (len(parameters), len(cohort.person)), [q.name for q in observer.parameters]
     own = {
         q.name: parameters[:, cohort.person, cohort.cell, names.index(q.name)]
         for q in observer.response.parameters
     }
     columns = {UNIFORM: rng.random(shape)}
-    slices = ndtri((np.arange(len(parameters))[:, None] + rng.random(shape)) / len(parameters))
+    slices = np.interp(
+        (np.arange(len(parameters))[:, None] + rng.random(shape)) / len(parameters), *_normal_cdf()
+    )
     for outcome in observer.outcomes:
         columns[DEVIATE.format(outcome.name)] = rng.permuted(slices, axis=0) * outcome.response.widths(
             rng, shape, Values("parameter", own)
         )
     return columns
+
+
+@cache
+def _normal_cdf() -> tuple[np.ndarray, np.ndarray]:
+    """Areas, and the deviates that have them below. It inverts to 0.00002, and SciPy is slow to import."""
+    deviates = np.linspace(-7, 7, 4001)
+    return np.array([math.erfc(-z / math.sqrt(2)) / 2 for z in deviates]), deviates

@@ -32,6 +32,7 @@ def simulate_ratings(
     """A schedule with the ratings of people who all have these parameters; the others are the usual ones."""
     rng = np.random.default_rng(seed)
     trials = read_trials(table.assign(schedule_row=np.arange(len(table))), need_ratings=False)
+    trials.table["rating"] = 50.0  # each trial will be answered, and only answers carry over
     if TASKS[trials.task].usual_confidence and "confidence" not in trials.table:
         trials.table["confidence"] = with_confidence(trials.table, rng)["confidence"]
     settings = Settings(models=[model], fix=parameters).for_data(trials)

@@ -84,7 +84,15 @@ class Scenario:
         )
         source = f"simulated from {self.observer.name}"
         ranges = trials.rating_range, trials.stimulus_range
-        return Simulation(table, trials.task, *ranges, source=source, truth=truth, population=population)
+        return Simulation(
+            table,
+            trials.task,
+            *ranges,
+            source=source,
+            ordered=trials.ordered,
+            truth=truth,
+            population=population,
+        )
 
     def _people(self, row: int, rng: np.random.Generator) -> np.ndarray:
         """Parameters (person, cell, parameter) on the models' scale."""
