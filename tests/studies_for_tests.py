@@ -7,6 +7,9 @@ from painfit.data.read import read_trials
 from painfit.studies.fitting.job import plan_fits
 from painfit.studies.fitting.settings import Settings
 
+# For tests of something else, where these terms would only add noise and time.
+PLAIN = {"without": "carry-over,habituation,anchoring"}
+
 
 def awkward_study(task, people=3, seed=0):
     """Unequal blocks, missing ratings and ratings at both ends. No model of ours made these numbers."""
@@ -57,5 +60,30 @@ def learners(people=6, trials=40, seed=0, weight=0.5, rate=0.4, noise=5.0):
     return pd.DataFrame(rows, columns=["participant", "trial", "stimulus", "response_type", "rating"])
 
 
+def with_habits(table, anchoring=0.0, carry_over=0.0, noise=5.0, seed=0):
+    """Noise-free ratings, moved toward the last answer and given AR(1) errors."""
+    rng, ratings = np.random.default_rng(seed), table["rating"].to_numpy().copy()
+    for rows in table.groupby("participant").indices.values():
+        error, last = rng.normal(), ratings[rows[0]]
+        for row in rows:
+            error = carry_over * error + np.sqrt(1 - carry_over**2) * rng.normal()
+            last = ratings[row] = ratings[row] + anchoring * (last - ratings[row]) + noise * error
+    return table.assign(rating=ratings.clip(0, 100))
+
+
+def cue_learners(people=8, weight=0.0, confirming=0.3, conflicting=0.3, seed=0):
+    """People who rate what they expect from a low or high cue, and then their pain."""
+    rng, rows = np.random.default_rng(seed), []
+    for person in range(people):
+        expected = {"low": 25.0, "high": 70.0}
+        for trial, cue in enumerate(rng.permutation(["low", "high"] * 24)):
+            stimulus, before = rng.choice([25.0, 40, 55, 70]), expected[cue]
+            percept = (1 - weight) * stimulus + weight * before
+            rate = confirming if (percept > before) == (cue == "high") else conflicting
+            expected[cue] += rate * (percept - before)
+            rows.append((f"{person:03}", trial + 1, cue, stimulus, *rng.normal([before, percept], 4)))
+    return pd.DataFrame(rows, columns=["participant", "trial", "cue", "stimulus", "expectation", "rating"])
+
+
 def problem_for(table, model, **settings):
-    return plan_fits(read_trials(table), Settings(models=[model], **settings)).problems[0][1]
+    return plan_fits(read_trials(table), Settings.from_options({"models": [model]}, settings)).problems[0][1]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from painfit.analysis.comparison import compare, stacking_weights
+from painfit.analysis.comparison import clearly_better, compare, pooled_twins, stacking_weights
 from painfit.analysis.selection import random_effects_selection
 from painfit.errors import InputError
 
@@ -84,3 +84,32 @@ def test_uninformative_evidence_favours_equal_frequencies():
     result = random_effects_selection(np.full((20, 3), -40.0))
     assert result.protected_exceedance == pytest.approx([1 / 3] * 3)
     assert result.omnibus_risk > 0.5
+
+
+@pytest.mark.parametrize(
+    ("totals", "clear"),
+    [
+        ([3, 5, 4, 6], True),
+        ([0.9, 1, 0.9, 1], False),  # steady, but a tie
+        ([1, 9, 2, 12], False),  # 2.2 standard errors, which is too few for four people
+        ([1, 9, 2, 12, 15, -9, 14, -8] * 2, False),  # 1.99 of them
+        ([1, 9, 2, 12] * 2, True),
+        ([-3, -5, -4, -6], False),
+    ],
+)
+def test_a_gain_is_clear_when_it_is_no_tie_and_passes_a_t_test_over_people(totals, clear):
+    totals = np.array(totals, float)
+    gains, people = np.repeat(totals / 10, 10), np.repeat(np.arange(len(totals)), 10)
+    gain, error, found = clearly_better(gains, people)
+    assert (gain, error) == pytest.approx((totals.sum(), len(totals) * stats.sem(totals)))
+    assert found == clear == (gain > 4 and stats.ttest_1samp(totals, 0).pvalue < 0.05)
+    assert clearly_better(totals, np.zeros(len(totals))) == pytest.approx((gain, error, clear))  # one person
+
+
+def test_only_models_within_monte_carlo_error_are_twins():
+    rng = np.random.default_rng(0)
+    exact, errors = rng.normal(-3, 1, (500, 1)), rng.normal(0, 0.01, (2, 500, 3))
+    pointwise = exact + errors[0] + rng.normal(0, 0.1, (500, 1)) * [0, 1, 0]
+    pooled, sets = pooled_twins(pointwise, errors[1])
+    assert sets.tolist() == [0, 1, 0]
+    np.testing.assert_allclose(pooled.T, [pointwise[:, [0, 2]].mean(axis=1), pointwise[:, 1]])

@@ -59,7 +59,7 @@ def test_an_impossible_logarithm_is_not_a_number():
         (lambda p, t: math.exp(p.share), "np.exp"),
         (lambda p, t: np.arctan(p.share), "np.arctan"),
         (lambda p, t: p.shore, "share"),
-        (lambda p, t: t.rating, "not on ratings"),
+        (lambda p, t: t.rating, "only earlier answers"),
         (lambda p, t: t.heat, "needs a column 'heat'"),
     ],
 )
@@ -71,7 +71,7 @@ def test_unsupported_models_are_told_what_to_write(percept, advice):
 
 def test_a_missing_visit_leaves_the_gradient_finite():
     def step(state, p, trial):
-        return Step(trial.stimulus / state.gain, {"gain": state.gain})
+        return Step(trial.stimulus / state.gain, {"gain": state.gain}, prediction=50 / state.gain)
 
     model = Model("divisive", [Parameter("gain", (0.5, 2))], step, lambda p: {"gain": p.gain})
     table = awkward_study("sequence").query("not (participant == 'p1' and block == 'b')")
@@ -113,7 +113,7 @@ def test_the_cache_is_used_and_a_damaged_one_is_rebuilt(tmp_path):
     here = os.path.dirname(__file__)
     environment = os.environ | {
         "PAINFIT_CACHE": str(tmp_path),
-        "PYTHONPATH": os.pathsep.join([here, here + "/.."]),
+        "PYTHONPATH": os.pathsep.join([here, here + "/..", *sys.path]),
     }
 
     def compilations():

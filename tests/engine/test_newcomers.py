@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special, stats
-from studies_for_tests import problem_for
+from studies_for_tests import PLAIN, problem_for
 
 from painfit import Model, Parameter, Step
-from painfit.analysis.psis import psis
+from painfit.analysis.psis import pareto_k_limit, psis
 from painfit.engine import newcomers
 from painfit.engine.newcomers import sample_newcomers
 
@@ -33,17 +33,17 @@ def study():
         )
         for i, own in enumerate(ratings)
     )
-    problem = problem_for(table, MIRRORED, response="normal", scaling="none")
+    problem = problem_for(table, MIRRORED, response="normal", scaling="none", **PLAIN)
     hyperparameters = rng.normal([0.8, 0.3], [0.5, 0.6], (300, 2))
     return problem, ratings, hyperparameters
 
 
 @pytest.fixture(scope="module")
-def sampled(study):
+def sampled(study, sampler_seed):
     problem, ratings, hyperparameters = study
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng([1, sampler_seed])
     runs = [
-        sample_newcomers(problem.cohort, problem.population, hyperparameters, 4000, psis, rng)
+        sample_newcomers(problem.cohort, problem.population, hyperparameters, 4000, psis, rng, pareto_k_limit)
         for _ in range(RUNS)
     ]
 
@@ -78,10 +78,10 @@ def test_an_extreme_person_reweighs_the_hyperparameters(sampled):
     assert hyperparameters[source].mean(axis=0) == pytest.approx(expected, abs=0.06)
 
 
-def test_a_pareto_k_over_the_limit_is_not_converged(study, monkeypatch):
+def test_a_pareto_k_over_the_limit_is_not_converged(study, monkeypatch, sampler_seed):
     monkeypatch.setattr(newcomers, "SAMPLES", (6000, 6000))
     problem, _, hyperparameters = study
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng([1, sampler_seed])
     found = sample_newcomers(
         problem.cohort, problem.population, hyperparameters, 100, psis, rng, lambda size: -np.inf
     )

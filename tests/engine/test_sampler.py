@@ -96,12 +96,12 @@ def test_a_hierarchy_with_a_funnel_and_an_outlier():
     assert_mean(THETA.from_link(draws.effects[:, :, -1, 0, 0]), outlier)
 
 
-def test_separate_modes_get_their_true_weights():
+def test_separate_modes_get_their_true_weights(sampler_seed):
     values = np.linspace(4, 36, 20)  # theta is plus or minus the root, 20 or more SDs apart
     sampler, draws = sample(2, values, np.sqrt(values) * 0.2, pooled=False)
     centre, width = THETA.prior
     prior = stats.t.pdf(LINK, 4, centre, width * np.sqrt(2))
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(sampler_seed)
     marginals = log_marginals(sampler.posterior, sampler.mixture, np.empty((1, 0)), 20_000, rng)[0][0]
     for person, value in enumerate(values):
         mass = prior * np.exp(-0.5 * (value - THETA.from_link(LINK) ** 2) ** 2 / (0.04 * value))
@@ -114,9 +114,9 @@ def wall(theta, value):
 
 
 @pytest.mark.parametrize(("move", "length"), [(trajectories.nuts, 4), (trajectories.static_hmc, 3)])
-def test_trajectories_alone_are_exact_when_their_steps_must_split(move, length):
+def test_trajectories_alone_are_exact_when_their_steps_must_split(move, length, sampler_seed):
     posterior = posterior_of(Shaped(wall), [1.0], [1.0], False)
-    runner, rng = posterior.runner(hierarchy.gradient_kernel), np.random.default_rng(0)
+    runner, rng = posterior.runner(hierarchy.gradient_kernel), np.random.default_rng(sampler_seed)
     metric, position = Metric(np.zeros((0, 0)), np.eye(16)[0]), np.zeros(16)
     standardised = []
     for _ in range(40_000):

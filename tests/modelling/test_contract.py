@@ -1,22 +1,49 @@
 """What every registered model owes: the likelihood of its equations, and the gradient of that likelihood."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from scipy import stats
-from studies_for_tests import awkward_study, problem_for
+from scipy import integrate, linalg, stats
+from studies_for_tests import PLAIN, awkward_study, problem_for
 
+from painfit.data.read import read_trials
 from painfit.engine.lanes import SINGLE
 from painfit.engine.posterior import Posterior
+from painfit.modelling.outcomes import coarse_steps
 from painfit.modelling.registry import MODELS, PUBLISHED
 from painfit.studies.fitting.estimates import parameter_values
+from painfit.studies.fitting.predictive import draw_ratings, random_columns, simulating
 
+# Terms take longer to compile than a model does, so they join one model of each shape.
+WITH_TERMS = ("eRL", "Random", "cue-trait", "learned-RL")
 CASES = [
-    *((name, {}) for name in MODELS),
-    *((model.name, {"method": "published"}) for family in PUBLISHED.values() for model in family),
-    *((f"{name}+habituation", {}) for name in ("eRL", "Random", "cue-trait")),
-    *(("eRL", {"response": name}) for name in ("normal", "censored-normal", "student")),
-    ("eRL", {"effects": "block", "share": ["learning_rate"], "fix": {"initial_expectation": 40}}),
+    *((name, "", {} if name in WITH_TERMS else PLAIN) for name in MODELS),
+    *((model.name, "", {"method": "published"}) for family in PUBLISHED.values() for model in family),
+    ("eRL+habituation", "", {"without": "carry-over"}),
+    *((f"{name}+habituation", "", PLAIN) for name in ("Random", "cue-trait")),
+    *(("eRL", "", {"response": name, **PLAIN}) for name in ("normal", "student")),
+    (
+        "eRL",
+        "",
+        {"effects": "block", "share": ["learning_rate"], "fix": {"initial_expectation": 40}, **PLAIN},
+    ),
+    ("eRL", "sites, one block", {"response": "censored-normal"}),
+    ("Random", "tens", {}),
+    ("cue-mixture", "tens", {"response": "normal"}),
+    ("learned-fixed", "tens", PLAIN),
 ]
+
+
+def study_for(task, kind=""):
+    table = awkward_study(task)
+    if "sites" in kind:
+        table["site"] = np.random.default_rng(0).choice(["arm", "leg", "hand"], len(table))
+    if "one block" in kind:
+        table = table.assign(block="a", trial=table.groupby("participant").cumcount())
+    if "tens" in kind:
+        answers = list(table.filter(["rating", "expectation"]))
+        table[answers] = table[answers].round(-1)
+    return table
 
 
 def kalman_noises(p):
@@ -82,81 +109,155 @@ def cued_sources(name, p, stimulus, q, d):
     return [(1, [*own, (q + p.get("spread_shift", 0) * d, variance)])]
 
 
-def log_probability(response, p, rating, mean, sd):
-    if np.isnan(rating):
-        return 0.0
-    law = stats.t(p["tail_degrees"], mean, sd) if "student" in response else stats.norm(mean, sd)
-    if "censored" in response and rating in (0, 100):
-        return law.logsf(100) if rating else law.logcdf(0)
-    return law.logpdf(rating)
+def habituation(p, block):
+    """What each stimulus gains: a decay over the block and one over each site, and a line."""
+    n = len(block)
+    gain = p.get("sensitisation", 0) * (np.linspace(0, 1, 2 * n + 1)[1::2] - 0.5)
+    for name, places in (("habituation", [0] * n), ("site_habituation", list(block.get("site", [0] * n)))):
+        if name in p:
+            earlier = np.array([places[:t].count(places[t]) for t in range(n)])
+            rate = 1 / p[f"{name}_trials"]
+            gain += p[name] * (np.exp(-rate * earlier) - np.exp(-rate * earlier.mean()))
+    return gain
 
 
-def reference(name, settings, p, block, stimuli):
-    published = settings.get("method") == "published"
-    response = settings.get("response", "normal" if published else "censored-student")
-    name = name.removesuffix("+habituation")
-    drift = p.get("sensitisation", 0) * (np.linspace(0, 1, 2 * len(block) + 1)[1::2] - 0.5)
+def error_covariance(p, n, prefix=""):
+    """AR(1) + white + offset, in units of the noise."""
+    share, kept, offset = (
+        p.get(prefix + name, 0) for name in ("carry_over", "carry_over_persistence", "block_offset")
+    )
+    return share * linalg.toeplitz(kept ** np.arange(n)) + (1 - share) * np.eye(n) + offset**2
+
+
+def forecasts(name, p, block, stimuli):
+    """For each outcome, each trial's rival (chance, mean) pairs and SD, before any earlier answer counts."""
+    gain, pain, expected = habituation(p, block), [], []
     if MODELS[name].task == "cue":
-        for row, stimulus in zip(block.itertuples(), stimuli + drift, strict=True):
-            options = cued_sources(name, p, stimulus, row.cue_mean, row.cue_sd)
-            if published:
-                yield np.nan_to_num(
-                    sum(stats.norm.logpdf(row.rating, c, np.sqrt(v)) for c, v in options[0][1])
-                )
-                continue
-            terms = []
+        for row, stimulus in zip(block.itertuples(), stimuli + gain, strict=True):
+            options, rivals = cued_sources(name, p, stimulus, row.cue_mean, row.cue_sd), []
             for chance, sources in options:
                 centres, precisions = np.array(sources)[:, 0], 1 / np.array(sources)[:, 1]
-                mean, sd = np.average(centres, weights=precisions), precisions.sum() ** -0.5
-                terms.append(chance * np.exp(log_probability(response, p, row.rating, mean, sd)))
-            yield np.log(sum(terms) / sum(chance for chance, _ in options))
-        return
-    beliefs = learner(name, p, block, stimuli + drift)
-    for row, shift, (before, percept, after) in zip(block.itertuples(), drift, beliefs, strict=True):
+                rivals.append((chance / sum(c for c, _ in options), np.average(centres, weights=precisions)))
+            pain.append((rivals, precisions.sum() ** -0.5))
+        return {"rating": pain}
+    beliefs = learner(name, p, block, stimuli + gain)
+    for row, shift, (before, percept, after) in zip(block.itertuples(), gain, beliefs, strict=True):
         mean = (after if row.response_type == "prediction" else percept) + shift * (name == "Random")
-        sd = p["response_noise"] * (
-            np.exp((1 - row.confidence) / p["confidence_scale"]) if "confidence" in block else 1
-        )
-        total = log_probability(response, p, row.rating, mean, sd)
-        if "expectation" in block:
-            total += log_probability(response, p, row.expectation, before, p["expectation_noise"])
-        yield total
+        doubt = (1 - row.confidence) / p["confidence_scale"] if "confidence" in block else 0
+        pain.append(([(1, mean)], p["response_noise"] * np.exp(doubt)))
+        expected.append(([(1, before)], p.get("expectation_noise")))
+    return {"rating": pain} | ({"expectation": expected} if "expectation" in block else {})
 
 
-@pytest.mark.parametrize(
-    ("name", "settings"), CASES, ids=[f"{n} {' '.join(map(str, s.values()))}" for n, s in CASES]
-)
-def test_likelihood_and_gradient(name, settings):
-    rng = np.random.default_rng(1)
-    task = MODELS[name.removesuffix("+habituation")].task
-    problem = problem_for(awkward_study(task), name, **settings)
-    posterior = Posterior.without_sites(problem.cohort, problem.population)
-    hyperparameters = problem.population.start + rng.normal(
-        0, 0.3, (1, problem.population.sizes.hyperparameters)
+def log_probabilities(answers, forecasts, p, prefix, response, half_step):
+    """With no filter: each error is conditioned on all earlier ones, through their covariance."""
+    law = stats.t(p["tail_degrees"]) if "student" in response else stats.norm()
+    covariance, errors, last = error_covariance(p, len(answers), prefix), {}, None
+    for t, (answer, (rivals, sd)) in enumerate(zip(answers, forecasts, strict=True)):
+        if np.isnan(answer):
+            yield 0.0
+            continue
+        chances, means = np.array(rivals).T
+        if last is not None:
+            means = means + p.get(f"{prefix}anchoring", 0) * (last - means)
+        seen = list(errors)
+        weights = np.linalg.solve(covariance[np.ix_(seen, seen)], covariance[seen, t])
+        carried = weights @ list(errors.values())
+        spread = np.sqrt(covariance[t, t] - weights @ covariance[seen, t])
+        z, half = (answer - means - sd * carried) / (sd * spread), half_step / (sd * spread)
+        surprise = chances @ z
+        if answer in (0, 100) and (half_step or "censored" in response):
+            side = 1 if answer else -1
+            each, edge = law.sf(side * z - half), side * surprise - half
+            if prefix + "carry_over" in p:  # all that is known of the error is its mean beyond the edge
+                beyond = integrate.quad(
+                    lambda x, at: x * np.exp(law.logpdf(x) - law.logsf(at)), edge, np.inf, (edge,)
+                )
+                surprise = side * beyond[0]
+        elif half_step:
+            each = law.sf(np.abs(z) - half) - law.sf(np.abs(z) + half)
+        else:
+            each = law.pdf(z) / (sd * spread)
+        yield np.log(chances @ each)
+        errors[t], last = carried + spread * surprise, answer
+
+
+def reference(name, settings, p, block, stimuli, half_step):
+    published = settings.get("method") == "published"
+    response = settings.get("response", "normal" if published else "censored-student")
+    if published and MODELS[name].task == "cue":
+        return [
+            np.nan_to_num(sum(stats.norm.logpdf(row.rating, c, np.sqrt(v)) for c, v in sources))
+            for row, stimulus in zip(block.itertuples(), stimuli, strict=True)
+            for _, sources in cued_sources(name, p, stimulus, row.cue_mean, row.cue_sd)
+        ]
+    prefixes = {"rating": "", "expectation": "expectation_"}
+    return sum(
+        np.fromiter(log_probabilities(block[outcome], own, p, prefixes[outcome], response, half_step), float)
+        for outcome, own in forecasts(name, p, block, stimuli).items()
     )
+
+
+def random_point(problem, rng):
+    """The posterior, a point in it, and the parameters there."""
+    population = problem.population
+    posterior = Posterior.without_sites(problem.cohort, population)
+    hyperparameters = population.start + rng.normal(0, 0.3, (1, population.sizes.hyperparameters))
     scores = rng.normal(0, 0.4, (1, *posterior.shape))
+    parameters = parameter_values(population, hyperparameters, posterior.effects(hyperparameters, scores))
+    return posterior, hyperparameters, scores, parameters
 
-    parameters = parameter_values(
-        problem.population, hyperparameters, posterior.effects(hyperparameters, scores)
-    )
-    ours = problem.cohort.record(parameters, ("log_likelihood",))[0, 0]
-    table, expected = problem.scaled.trials.table, []
+
+def blocks_of(problem, parameters):
+    """Each block's trials, with its person's parameters and its stimuli on the rating scale."""
+    table = problem.scaled.trials.table
     centred = table["stimulus"] - table.groupby("participant")["stimulus"].transform("mean")
     for _, block in table.groupby(["participant", "block"]):
         values = parameters[0, problem.design.person[block.index[0]], problem.design.cell[block.index[0]]]
-        p = {
-            q.name: v for q, v in zip(problem.observer.parameters, values, strict=True)
-        } | problem.observer.report(values)
-        stimuli = (
-            problem.scaled.columns["stimulus"][block.index] if settings.get("method") else block["stimulus"]
-        )
+        p = {q.name: v for q, v in zip(problem.observer.parameters, values, strict=True)}
+        stimuli = block["stimulus"]
+        if problem.scaled.scaling == "two-step":
+            stimuli = problem.scaled.columns["stimulus"][block.index]
         if "stimulus_gain" in p:
             stimuli = p["stimulus_level"] + p["stimulus_gain"] * centred[block.index] / centred.std(ddof=0)
-        expected += reference(name, settings, p, block, stimuli.to_numpy())
-    at_an_end = table.filter(["rating", "expectation"]).isin([0, 100]).any(axis=1).to_numpy()
-    np.testing.assert_allclose(ours[~at_an_end], np.array(expected)[~at_an_end], rtol=1e-8, atol=1e-9)
-    # The Student-t's tail area is an approximation, whose accuracy is tested on its own.
-    np.testing.assert_allclose(ours[at_an_end], np.array(expected)[at_an_end], atol=4e-5)
+        yield p | problem.observer.report(values), block, stimuli.to_numpy()
+
+
+def expected_terms(kind, settings):
+    """The reference follows the parameters that it is given, so a missing term would go unnoticed."""
+    wanted = {"habituation", "anchoring", "carry_over"} - set(
+        settings.get("without", "").replace("-", "_").split(",")
+    )
+    if "carry_over" in wanted and "one block" not in kind:
+        wanted.add("block_offset")
+    return set() if "method" in settings else wanted | ({"site_habituation"} if "sites" in kind else set())
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "settings"),
+    CASES,
+    ids=[" ".join([n, k, *map(str, s.values())]).replace(PLAIN["without"], "plain") for n, k, s in CASES],
+)
+def test_likelihood_and_gradient(name, kind, settings):
+    rng, base = np.random.default_rng(1), name.removesuffix("+habituation")
+    problem = problem_for(study_for(MODELS[base].task, kind), name, **settings)
+    names = {q.name for q in problem.observer.parameters}
+    every = {"habituation", "site_habituation", "anchoring", "carry_over", "block_offset"}
+    assert names & every == expected_terms(kind, settings)
+    assert ("sensitisation" in names) == (name != base)
+    if problem.observer.rates_expectations:
+        assert all(f"expectation_{own}" in names for own in names & every if "habituation" not in own)
+
+    posterior, hyperparameters, scores, parameters = random_point(problem, rng)
+    ours = problem.cohort.record(parameters, ("log_likelihood",))[0, 0]
+    for p, block, stimuli in blocks_of(problem, parameters):
+        expected = np.array(reference(base, settings, p, block, stimuli, 5 * ("tens" in kind)))
+        # A tail area is an approximation, whose accuracy is tested on its own. Carry-over passes it on.
+        by_tails = block.filter(["rating", "expectation"]).isin([0, 100]).any(axis=1) | ("tens" in kind)
+        rough = (by_tails.cummax() if "carry_over" in p else by_tails).to_numpy()
+        np.testing.assert_allclose(ours[block.index][~rough], expected[~rough], rtol=1e-8, atol=1e-9)
+        allowed = 1e-6 if "tail_degrees" not in p else 3e-4 if "carry_over" in p else 4e-5
+        np.testing.assert_allclose(ours[block.index][rough], expected[rough], atol=allowed)
 
     # Random sites, so that every term of the change to standard scores is differentiated too.
     sites = rng.normal(0, 0.03, posterior.sites.shape)
@@ -187,3 +288,81 @@ def test_likelihood_and_gradient(name, settings):
     np.testing.assert_allclose(
         np.append(*single.gradient(hyperparameters, scores)), differences, rtol=1e-3, atol=0.01
     )
+
+
+def joint_normals(name, problem, parameters):
+    """Each block's answers of each outcome, with their means and covariance."""
+    for p, block, stimuli in blocks_of(problem, parameters):
+        for outcome, own in forecasts(name, p, block, stimuli).items():
+            means, sds = np.array([(rivals[0][1], sd) for rivals, sd in own]).T
+            errors = error_covariance(p, len(block), "" if outcome == "rating" else "expectation_")
+            yield block[outcome], means, errors * np.outer(sds, sds)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("eRL", ""), ("learned-fixed", "one block")])
+def test_normal_errors_are_multivariate_normal_in_likelihood_and_simulation(name, kind):
+    rng = np.random.default_rng(2)
+    problem = problem_for(study_for(MODELS[name].task, kind), name, response="normal", without="anchoring")
+    parameters = random_point(problem, rng)[-1]
+    draws = draw_ratings(problem, np.repeat(parameters, 20_000, axis=0), rng)
+    exact = {}
+    for answers, means, covariance in joint_normals(name, problem, parameters):
+        given, block = answers.notna().to_numpy(), tuple(answers.index)
+        law = stats.multivariate_normal(means[given], covariance[np.ix_(given, given)])
+        exact[block] = exact.get(block, 0) + law.logpdf(answers[given])
+
+        errors = draws[answers.name][:, answers.index[given]] - law.mean
+        white = linalg.solve_triangular(np.linalg.cholesky(law.cov), errors.T, lower=True)
+        np.testing.assert_allclose(white.mean(axis=1), 0, atol=0.04)  # 5 standard errors
+        np.testing.assert_allclose(np.cov(white), np.eye(len(white)), atol=0.05)
+    ours = problem.cohort.record(parameters, ("log_likelihood",))[0, 0]
+    assert [ours[list(block)].sum() for block in exact] == pytest.approx(list(exact.values()), abs=1e-8)
+
+
+def test_the_steps_of_a_coarse_scale_add_up_to_one_and_are_what_is_simulated():
+    """Eleven people differ only in their last answer. Those before it are given, not drawn."""
+    one = study_for("sequence", "tens").query("participant == 'p0'").reset_index(drop=True)
+    last, rng = len(one) - 1, np.random.default_rng(3)
+    table = pd.concat(
+        one.assign(participant=f"{step:02}", rating=one["rating"].mask(one.index == last, 10 * step))
+        for step in range(11)
+    )
+    table["rating"] /= 10
+    problem = problem_for(read_trials(table, rating_range=(0, 10)), "Random")
+    parameters = np.repeat(random_point(problem, rng)[-1][:, :1], 11, axis=1)
+    cohort, lasts = problem.cohort, np.arange(len(table)) % len(one) == last
+    chances = np.exp(cohort.record(parameters, ("log_likelihood",))[0, 0, lasts])
+    assert chances.sum() == pytest.approx(1, abs=1e-4) and chances.max() < 0.7
+
+    many = np.repeat(parameters, 2000, axis=0)
+    random = random_columns(problem.observer, cohort, many, rng)
+    drawn = simulating(cohort, lasts).record(many, ("answer to rating",), random)[:, 0, lasts]
+    shares = [np.mean(drawn == 10 * step) for step in range(11)]
+    np.testing.assert_allclose(shares, chances, atol=0.015)  # over 4 standard errors
+    assert set(draw_ratings(problem, many[:200], rng)["rating"].ravel()) == set(range(11))
+
+
+SMOOTH = np.random.default_rng(0).uniform(0, 10, 200)
+
+
+@pytest.mark.parametrize(
+    ("ratings", "ends", "steps"),
+    [
+        (SMOOTH.round(), (0, 10), 10),
+        (SMOOTH.round() * 10, (0, 100), 10),
+        ((2 * SMOOTH).round() / 2, (0, 10), 20),
+        ((0.6 * SMOOTH).round() + 1, (1, 7), 6),
+        (np.r_[SMOOTH.round(), [6.5] * 8, np.nan], (0, 10), 10),
+        ([4, 6, 4], (0, 10), 10),
+        ([np.nan] * 5, (0, 10), 10),
+        (SMOOTH, (0, 10), None),
+        (SMOOTH.round(1), (0, 10), None),
+        ((10 * SMOOTH).round(), (0, 100), None),
+        (np.r_[SMOOTH[:150].round(), SMOOTH[150:]], (0, 10), None),
+        (np.r_[SMOOTH[:15], [0] * 300], (0, 10), None),  # the ends lie on every grid
+        ([20, 40, 60], (0, 100), None),
+        ([np.nan] * 5, (0, 100), None),
+    ],
+)
+def test_a_coarse_scale_is_found_and_a_fine_one_left_alone(ratings, ends, steps):
+    assert coarse_steps(pd.DataFrame({"rating": ratings}), ends) == steps

@@ -1,4 +1,5 @@
 import pytest
+from studies_for_tests import PLAIN
 
 import painfit
 
@@ -34,7 +35,8 @@ def fit_by_group(tmp_path_factory, quick):
         trials=48,
         parameters={"stimulus_variance": (25, 5)},
         differences={"stimulus_variance": 375},
+        **PLAIN,
     )
     out = tmp_path_factory.mktemp("fit")
-    painfit.fit(study, out, models="stimulus", by="group", report=False, compare=False, **quick)
+    painfit.fit(study, out, models="stimulus", by="group", report=False, compare=False, **PLAIN, **quick)
     return out

@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 from scipy import stats
+from studies_for_tests import PLAIN
 from typer.testing import CliRunner
 
 import painfit
@@ -12,14 +13,13 @@ def test_a_large_difference_is_found_and_none_is_not(tmp_path, quick):
     common = {"models": "stimulus", "participants": [12, 16], "trials": 32, "replicates": 5, **quick}
     common["parameters"] = {"stimulus_variance": (40, 10)}
     large = painfit.power("difference", tmp_path, differences={"stimulus_variance": 200}, **common)
-    assert large.power["power"].tolist() == [1, 1]
-    assert large.power["true_value"].tolist() == pytest.approx([200, 200])
-    assert large.power["estimate"].tolist() == pytest.approx([200, 200], rel=0.3)
+    planted = large.power.query("parameter == 'stimulus_variance'")
+    assert planted["power"].tolist() == [1, 1]
+    assert planted["true_value"].tolist() == pytest.approx([200, 200])
+    assert planted["estimate"].tolist() == pytest.approx([200, 200], rel=0.3)
     assert "12 people give a power of 100%" in painfit.load(tmp_path).report.html
-    assert (
-        painfit.power("difference", differences={"stimulus_variance": 0}, **common).power["reached"].sum()
-        <= 2
-    )
+    none = painfit.power("difference", differences={"stimulus_variance": 0}, **common).power
+    assert none.query("parameter == 'stimulus_variance'")["reached"].sum() <= 2
 
 
 def test_a_design_whose_cues_never_mislead_ranks_last(tmp_path, quick):
@@ -33,6 +33,7 @@ def test_a_design_whose_cues_never_mislead_ranks_last(tmp_path, quick):
         participants=8,
         trials=48,
         replicates=3,
+        **PLAIN,
         **quick,
     )
     assert results.design_ranking[["design", "power"]].to_numpy().tolist() == [
@@ -52,6 +53,7 @@ def test_more_trials_bring_the_icc_nearer_the_true_correlation(tmp_path, quick):
         participants=24,
         trials=[4, 160],
         replicates=3,
+        **PLAIN,
         **quick,
     )
     few, many = results.power.itertuples()

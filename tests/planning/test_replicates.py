@@ -7,12 +7,13 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from studies_for_tests import PLAIN
 
 import painfit
 from painfit.studies.planning import replicate_fits as refitting
 from painfit.studies.planning import replicates
 
-JOB = {"participants": 4, "trials": 16, "chains": 1, "warmup": 20, "draws": 40}
+JOB = {"participants": 4, "trials": 16, "chains": 1, "warmup": 20, "draws": 40, **PLAIN}
 QUIET = {"report": False, "progress": False}
 
 
@@ -76,7 +77,7 @@ def test_a_scheduler_that_does_not_answer_is_reported(monkeypatch):
         painfit.recover(models="cue", scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}", **JOB, **QUIET)
 
 
-def test_killing_a_worker_and_then_the_run_changes_nothing(tmp_path, own_model):
+def test_killing_a_worker_and_then_the_run_changes_nothing(tmp_path, own_model, unshifted):
     distributed = pytest.importorskip("distributed")
     job = {"models": f"cue,{own_model}", "replicates": 9, **JOB}
     card, out = tmp_path / "scheduler.json", tmp_path / "cluster"

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from studies_for_tests import PLAIN
 from typer.testing import CliRunner
 
 import painfit
@@ -30,6 +31,7 @@ def test_ratings_follow_the_written_true_values():
         participants=20,
         parameters={"stimulus_variance": (30, 10), "cue_variance": (60, 30)},
         response="normal",
+        **PLAIN,
     )
     rows = study.table.join(true_values(study), on="participant")
     precision = 1 / rows["stimulus_variance"] + 1 / rows["cue_variance"]
@@ -69,7 +71,7 @@ def test_stated_values_hold_in_the_studys_own_units():
 
 def test_own_trials_keep_their_gaps_but_not_their_ratings(own_model):
     trials = painfit.design("cue", ["007", "b"]).assign(
-        rating=lambda t: t["stimulus"].where(t["trial"] > 5), age=40
+        rating=lambda t: t["stimulus"].where(t["trial"] > 5) + 1, age=40
     )
     study = painfit.simulate(model=own_model, data=trials)
     other = painfit.simulate(model=own_model, data=trials.assign(rating=trials["rating"] + 3))
@@ -77,6 +79,18 @@ def test_own_trials_keep_their_gaps_but_not_their_ratings(own_model):
     assert study.table["rating"].isna().tolist() == (trials["trial"] <= 5).tolist()
     assert (study.table["age"] == 40).all()
     assert true_values(study)["pull"].index.tolist() == ["007", "b"]
+    in_tens = painfit.simulate(model=own_model, data=trials.assign(rating=trials["rating"] - 1))
+    assert (in_tens.table["rating"].dropna() % 10 == 0).all() and (study.table["rating"] % 10 > 0).any()
+
+
+def test_the_usual_people_have_errors_that_last_and_whole_numbers_on_a_short_scale():
+    def lag_one(**options):
+        table = painfit.simulate(model="Random", participants=20, rating_range=(0, 10), **options).table
+        assert table["rating"].isin(range(11)).all()
+        errors = table["rating"] - table.groupby("participant")["rating"].transform("mean")
+        return errors.autocorr()
+
+    assert abs(lag_one(**PLAIN)) < 0.06 and lag_one() > 0.3
 
 
 def test_each_level_of_a_fit_gives_its_own_population(fit_by_group):

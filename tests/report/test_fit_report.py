@@ -6,11 +6,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from studies_for_tests import awkward_study, learners
+from studies_for_tests import PLAIN, awkward_study, learners, with_habits
 
 import painfit
 from painfit.api.results import Analysis
 from painfit.report.references import REFERENCES
+from painfit.report.trust import verdict
 from painfit.studies.storage.columns import RESULT_COLUMNS
 
 QUICK = {"chains": 2, "warmup": 60, "draws": 60, "progress": False}
@@ -114,7 +115,33 @@ def test_troubles_are_named(study):
     assert "1 of 6 fits did not converge" in text and "NOT CONVERGED" in text
     assert "participant _x have two" in text and "near 0.1 (probability 75%) or near 0.9" in text
     assert "Prefer RL, which is simpler" in text and "In every leading model" not in text
-    assert "Pareto k is above 0.7 in 6 cases" in text
+    assert "Pareto k is too high in 6 cases" in text
+
+
+@pytest.mark.parametrize(
+    ("outcome", "failing", "doubt"),
+    [
+        ("rating", 0, ""),
+        ("rating", 3, ""),  # as chance would have it
+        ("rating", 24, "misses the SD (60% of people)"),
+        ("expectation", 24, "misses the SD of expectation ratings (60% of people)"),
+    ],
+)
+def test_the_verdict_is_not_green_when_a_check_fails_for_many_people(study, outcome, failing, doubt):
+    labels = [["eRL"], range(40), ["rating", "expectation"], ["mean", "sd"]]
+    checks = pd.MultiIndex.from_product(labels, names=["model", "participant", "outcome", "statistic"])
+    checks = checks.to_frame(index=False)
+    fails = (checks["outcome"] == outcome) & (checks["statistic"] == "sd") & (checks["participant"] < failing)
+    tables = {"checks": checks.assign(p=np.where(fails, 0.01, 0.5))}
+    (notice,) = verdict(edited(study, diagnostics=study.diagnostics.assign(converged=True), **tables), "eRL")
+    assert notice.good == notice.text.startswith("Yes") == (not doubt) and doubt in notice.text
+
+
+def test_a_report_doubts_a_model_that_misses_what_people_do():
+    table = with_habits(learners(8, 60, noise=0), carry_over=0.9, noise=12)
+    text = words(painfit.fit(table, models="Random", compare=False, progress=False, **PLAIN))
+    assert "Only with care. The model often misses" in text and "correlation with the previous rating" in text
+    assert "reproduces people's ratings" not in text
 
 
 def test_a_large_study_is_capped_and_says_so():

@@ -19,7 +19,19 @@ def test_an_output_folder_opens_whole():
         means, results.participants.query("parameter == 'learning_rate'")["mean"], 1e-5
     )
     assert "sampled in painfit 0.1.0" in results.report.html
-    assert len(painfit.simulate(from_fit=FOLDER / "fit").table) == len(results.data)
+    assert "carry-over" not in results.report.methods and "Supported" not in results.report.html
+
+
+def test_planning_from_a_fit_uses_the_model_that_made_it():
+    then = painfit.load(FOLDER / "fit")
+    study = painfit.simulate(from_fit=FOLDER / "fit")
+    assert len(study.table) == len(then.data)
+    assert set(study.truth["parameter"]) == set(then.group["parameter"])
+    short = {"chains": 2, "warmup": 20, "draws": 20, "progress": False}
+    recovered = painfit.recover(from_fit=FOLDER / "fit", replicates=2, **short)
+    assert not recovered.diagnostics["failed"].any()
+    assert set(recovered.parameter_recovery["parameter"]) == set(then.group["parameter"])
+    assert "carry-over" not in recovered.report.methods
 
 
 @pytest.mark.parametrize("norms", ["norms.json", "fit"])

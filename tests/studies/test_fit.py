@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from studies_for_tests import awkward_study, learners
+from studies_for_tests import PLAIN, awkward_study, learners
 
 import painfit
 from painfit import InputError
@@ -52,8 +52,14 @@ def test_e_bfmi_is_that_of_the_stored_energies(results):
 
 
 def test_checks_tell_the_true_model_from_a_wrong_one(results):
-    misfits = (results.checks["p"] < 0.05).groupby(results.checks["model"]).mean()
-    assert misfits["eRL"] < 0.1 and misfits["Random"] > 0.3
+    plain = painfit.fit(results.data, models="Random", compare=False, **PLAIN, **QUICK).checks
+    assert (
+        (results.checks.query("model == 'eRL'")["p"] < 0.05).mean() < 0.1 < 0.3 < (plain["p"] < 0.05).mean()
+    )
+    # Carry-over can mimic slow changes in the ratings, but not that they follow the stimulus.
+    assert (
+        results.checks.query("model == 'Random' and statistic == 'stimulus_correlation'")["p"].median() < 0.05
+    )
     flagged = results.participants.query("model == 'eRL'").groupby("parameter")["prior_sensitive"].mean()
     assert flagged["expectation_weight"] == 0  # every trial bears on it
     assert flagged["initial_expectation"] > 0.5  # only the first few do

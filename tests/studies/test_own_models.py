@@ -4,14 +4,16 @@ import json
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
-from studies_for_tests import learners
+from studies_for_tests import PLAIN, learners, problem_for, with_habits
 from typer.testing import CliRunner
 
 import painfit
-from painfit import InputError
+from painfit import InputError, Model, Parameter, Step
 from painfit.cli import app
 from painfit.modelling.registry import find_models
+from painfit.modelling.sequence import ERL
 from painfit.studies.fitting import job
 from painfit.studies.fitting.own_models import fingerprint
 
@@ -100,3 +102,63 @@ def test_only_the_person_at_the_keyboard_can_name_code(fitted, tmp_path, monkeyp
     assert advice and not Path("ran").exists()
     CliRunner().invoke(app, [*command, *shlex.split(advice)])
     assert Path("ran").exists() and list(painfit.load("results").fits) == ["mine"]
+
+
+def sticky_step(state, p, trial):
+    return Step(trial.stimulus + p.stickiness * trial.has_last_rating * (trial.last_rating - trial.stimulus))
+
+
+def test_a_step_that_reads_the_last_rating_fits_cross_validates_and_simulates():
+    """It is anchoring by another name, so the built-in term must give the same answers."""
+    table = learners(6, 40).eval("stimulus = 15 + 5 * stimulus").assign(response_type="perception")
+    table = with_habits(table.assign(rating=table["stimulus"]), anchoring=0.4)
+    table.loc[[0, 45], "rating"] = np.nan
+    sticky = Model("sticky", [Parameter("stickiness", (-1, 1), (-0.3, 0.3))], sticky_step)
+    felt = Model("felt", [], lambda state, p, trial: Step(trial.stimulus))
+    options = QUICK | {"warmup": 200, "draws": 1000, "compare": True, "scaling": "none"}
+    own = painfit.fit(table, models=sticky, **PLAIN, **options)
+    built_in = painfit.fit(table, models=felt, without="carry-over,habituation", **options)
+    stickiness = own.participants.query("parameter == 'stickiness'")["mean"].to_numpy()
+    anchoring = built_in.participants.query("parameter == 'anchoring'")["mean"].to_numpy()
+    assert stickiness == pytest.approx(anchoring, abs=0.015) and abs(stickiness.mean() - 0.4) < 0.08
+    for name in ("comparison", "comparison_new_participant"):
+        assert own.tables[name]["elpd"].item() == pytest.approx(built_in.tables[name]["elpd"].item(), abs=1.5)
+
+    stated = {"stickiness": (0.6, 0), "response_noise": (2, 0)}
+    made = painfit.simulate(model=sticky, from_fit=own, parameters=stated, participants=30).table
+    pull = (made.groupby("participant")["rating"].shift() - made["stimulus"]).dropna()
+    pull = pull[made["rating"].notna()]
+    slope = np.polyfit(pull, (made["rating"] - made["stimulus"])[pull.index], 1)[0]
+    assert slope == pytest.approx(0.6, abs=0.03)  # toward the simulated answer, not the real one
+
+
+def renamed_learner(**shown):
+    """eRL, with its state under another name."""
+
+    def step(state, p, trial):
+        percept = (1 - p.expectation_weight) * trial.stimulus + p.expectation_weight * state.belief
+        after = state.belief + p.learning_rate * (percept - state.belief)
+        return Step(percept, {"belief": after}, **{k: pick(state.belief, after) for k, pick in shown.items()})
+
+    return Model("renamed", ERL.parameters, step, lambda p: {"belief": p.initial_expectation})
+
+
+def log_likelihoods(model, table=TABLE):
+    problem = problem_for(table, model, **PLAIN)
+    values = [q.from_link(q.prior[0] + 0.3) for q in problem.observer.parameters]
+    return problem.cohort.record(np.tile(values, (1, 3, 1, 1)), ("log_likelihood",))
+
+
+@pytest.mark.parametrize(
+    "shown", [{"expectation": lambda before, _: before}, {"prediction": lambda _, after: after}]
+)
+def test_a_renamed_state_predicts_the_same(shown):
+    np.testing.assert_allclose(log_likelihoods(renamed_learner(**shown)), log_likelihoods(ERL))
+
+
+@pytest.mark.parametrize("shown", [{}, {"expectation": lambda before, _: before / 2}])
+def test_an_ambiguous_state_is_refused_only_if_people_made_predictions(shown):
+    with pytest.raises(InputError, match=r"Give Step\(prediction="):
+        log_likelihoods(renamed_learner(**shown))
+    felt = TABLE.assign(response_type="perception")
+    np.testing.assert_allclose(log_likelihoods(renamed_learner(**shown), felt), log_likelihoods(ERL, felt))

@@ -10,6 +10,7 @@ from studies_for_tests import learners
 
 import painfit
 from painfit.data.read import read_trials
+from painfit.studies.fitting.added_terms import AddedTerms
 from painfit.studies.fitting.job import FitJob
 from painfit.studies.fitting.settings import Settings
 from painfit.studies.papers import sequence_analyses
@@ -21,7 +22,10 @@ QUICK = {"chains": 2, "warmup": 100, "draws": 200, "progress": False, "compare":
 def without_fitting(data, **options):
     """The scaling and the RMSE, which need no model."""
     trials = read_trials(data, **options)
-    job, results = FitJob(trials, Settings().for_data(trials), []), Results({"left_out": {}}, {})
+    job, results = (
+        FitJob(trials, Settings().for_data(trials), [], AddedTerms()),
+        Results({"left_out": {}}, {}),
+    )
     if job.settings.scaling != "none":
         results.tables |= sequence_analyses.scaling(job, results)
     results.tables |= sequence_analyses.accuracy(job, results)
@@ -116,6 +120,12 @@ def test_a_planted_difference_between_levels_is_found():
     assert weight["contrast"] == "b minus a"
     assert 0 < weight["hdi_low"] < 0.6 < weight["hdi_high"]
     assert noise["hdi_low"] < 0 < noise["hdi_high"]
+    assert results.manifest["left_out"] == {"confidence_slopes": "The table has no confidence ratings."}
+    assert "parameter_anova" not in results.tables
+
+
+def test_only_the_published_method_has_anovas_on_estimates():
+    results = painfit.fit(two_conditions(), models="eRL", by="condition", method="published", **QUICK)
     own = results.participants.query("parameter == 'expectation_weight'")
     t = stats.ttest_rel(
         *own.pivot(index="condition", columns="participant", values="mean").to_numpy()
@@ -123,7 +133,6 @@ def test_a_planted_difference_between_levels_is_found():
     assert results.parameter_anova.set_index("parameter").loc["expectation_weight", "F"] == pytest.approx(
         t**2
     )
-    assert results.manifest["left_out"] == {"confidence_slopes": "The table has no confidence ratings."}
 
 
 def test_a_default_cued_run_adds_the_papers_analyses():
@@ -146,7 +155,7 @@ def test_a_default_cued_run_adds_the_papers_analyses():
         refit["mean"], high.groupby(["session", "participant"])["rating"].mean(), atol=1
     )
     np.testing.assert_allclose(refit["mean_all_cues"], phenotypes["trait_mean"])
-    assert results.manifest["low_spread"]["trials"] == [len(table), len(high)]
+    assert list(results.manifest["low_spread"]["trials"]) == [len(table), len(high)]
 
     np.testing.assert_allclose(results.generative_check["slope"], 1, atol=0.12)
     true_density = stats.norm(scale=6).entropy()

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from studies_for_tests import learners
+from studies_for_tests import PLAIN, learners
 
 import painfit
 from painfit.data.read import read_trials
@@ -29,7 +29,7 @@ def cued(people=24, visits=2, seed=0):
 
 
 def plan(table, **settings):
-    return reliability.plan_reliability(read_trials(table), Settings.from_options(settings))
+    return reliability.plan_reliability(read_trials(table), Settings.from_options(PLAIN, settings))
 
 
 def visits_of_learners():
@@ -80,7 +80,9 @@ def test_the_report_has_the_papers_figures_and_survives_saving(results, tmp_path
 
 def test_a_visits_estimates_do_not_depend_on_the_other_visit():
     def estimates(table):
-        found = painfit.reliability(table, models="cue", by="sex", **QUICK | {"warmup": 30, "draws": 20})
+        found = painfit.reliability(
+            table, models="cue", by="sex", **QUICK | PLAIN | {"warmup": 30, "draws": 20}
+        )
         assert list(found.reliability["sex"].unique()) == ["0", "1"]
         return found.scores.groupby("session")["value"].apply(list)
 
@@ -130,7 +132,7 @@ def test_a_users_own_model_with_a_quantity_that_is_the_same_for_everyone():
     )
     table = cued(8, visits=3)
     table["rating"] = (table["rating"] + 3 * table["participant"] - 12).clip(0, 100)
-    found = painfit.reliability(table, models=model, share="gain,response_noise", **QUICK)
+    found = painfit.reliability(table, models=model, share="gain,response_noise", **PLAIN, **QUICK)
     assert list(found.reliability["parameter"]) == ["bias", "bias"]
     assert found.reliability["icc"].min() > 0.8
     assert "'loss'. The score has no variance" in found.manifest["notes"][-1]
@@ -142,15 +144,21 @@ def test_stand_ins_match_a_large_population_from_scipy(visits, r):
 
     problem = plan(cued(3, visits), models="cue").stages[0].job.problems[0][1]
     population, share = problem.population, (r + 1 / (visits - 1)) / (1 + 1 / (visits - 1))
-    values = {"location": 0.0, "scale": 0.0, "slope": 0.0, "correlation": np.log(share / (1 - share))}
-    hyperparameters = np.array([values[role] for _, role in population.roles])
+    hyperparameters = np.array(
+        [np.log(share / (1 - share)) * (role == "correlation") for _, role in population.roles]
+    )
     hyperparameters[2] = 1.0  # the second visit raises the stimulus variance
-    shape = np.full((visits, visits), r) + (1 - r) * np.eye(visits)
-    links = []
+    hyperparameters[population.roles.index((None, "correlation"))] = 1.0  # overall noise has its own
+
+    def deviates(r, seed):
+        shape = np.full((visits, visits), r) + (1 - r) * np.eye(visits)
+        return multivariate_t(np.zeros(visits), shape, 4, seed=seed).rvs(200_000)
+
+    factor, links = deviates(population.deviate_correlations(list(hyperparameters))[-1], 9), []
     for seed, group in enumerate(population.groups(list(hyperparameters))):
         shifts = np.r_[0, group.slopes]
-        centre = group.location + shifts - shifts.mean()
-        links.append(multivariate_t(centre, group.scale**2 * shape, 4, seed=seed).rvs(200_000))
+        mixed = np.sqrt(1 - group.loading**2) * deviates(r, seed) + group.loading * factor
+        links.append(group.location + shifts - shifts.mean() + group.scale * mixed)
     stimulus, cue = (p.from_link(link) for p, link in zip(population.varying, links, strict=True))
 
     def iccs(values):

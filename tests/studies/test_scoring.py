@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from studies_for_tests import awkward_study, learners
+from studies_for_tests import PLAIN, awkward_study, learners
 from typer.testing import CliRunner
 
 import painfit
@@ -55,7 +55,7 @@ def norms(folder):
 def test_scores_equal_a_fit_that_includes_the_person(study, newcomer, norms):
     full = painfit.fit(study, models="eRL", compare=False, progress=False).participants
     both = score(newcomer, norms).scores.merge(full, on=["model", "participant", "parameter"])
-    assert len(both) == 6  # and eRL was the default, as the comparison preferred it
+    assert len(both) == 10  # and eRL was the default, as the comparison preferred it
     assert ((both["mean_x"] - both["mean_y"]).abs() / both["sd_y"]).max() < 0.2
     assert (both["sd_x"] / both["sd_y"]).between(0.8, 1.25).all()
 
@@ -113,7 +113,8 @@ def test_the_command_writes_scores_and_a_safe_profile(newcomer, folder, tmp_path
 def test_the_file_scores_like_the_folder_and_names_nobody(newcomer, folder, tmp_path):
     file = tmp_path / "norms.json"
     assert CliRunner().invoke(app, ["norms", str(folder), "--out", str(file)]).exit_code == 0
-    assert "secret" not in file.read_text() and file.stat().st_size < 300_000
+    assert "secret" not in file.read_text()
+    assert file.stat().st_size < 12 * sum(record["draws"].size for record in painfit.norms(file).records)
     pd.testing.assert_frame_equal(score(newcomer, file).scores, score(newcomer, folder).scores)
     with pytest.raises(InputError, match="already holds"):
         painfit.norms(folder, file, models="RL")
@@ -131,7 +132,7 @@ def nudged(text):
         (lambda text: text[:5000], "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: "[1]", "not a norms file"),
-        (lambda text: text.replace('"format_version":1', '"format_version":2'), "newer painfit"),
+        (lambda text: text.replace('"format_version":2', '"format_version":3'), "newer painfit"),
         (lambda text: text.replace('"records"', '"others"'), "'records' is missing"),
         (nudged, "changed after it was written"),
     ],
@@ -202,7 +203,7 @@ def test_published_norms_scale_each_person_alone(study, newcomer):
 
 def test_a_users_model_must_be_given_again(study, newcomer):
     mine = replace(ERL, name="mine")
-    fitted = painfit.fit(study, models=mine, compare=False, **QUICK)
+    fitted = painfit.fit(study, models=mine, compare=False, **PLAIN, **QUICK)
     with pytest.raises(InputError, match="Give its file with --models"):
         score(newcomer, fitted)
     assert set(score(newcomer, fitted, models=mine).scores["model"]) == {"mine"}
@@ -212,7 +213,7 @@ def test_a_users_model_must_be_given_again(study, newcomer):
 def test_percentiles_are_within_the_persons_own_group(how, tmp_path):
     table = learners(16, 80, weight=np.r_[np.linspace(0.1, 0.3, 8), np.linspace(0.6, 0.8, 8)], noise=3)
     table["group"] = np.where(table["participant"] < "008", "control", "patient")
-    fitted = painfit.fit(table, models="eRL", compare=False, **{how: "group"}, **QUICK)
+    fitted = painfit.fit(table, models="eRL", compare=False, **{how: "group"}, **PLAIN, **QUICK)
     new = learners(1, 80, seed=5, weight=0.45, noise=3)
     twice = pd.concat(new.assign(participant=group, group=group) for group in ("control", "patient"))
     painfit.norms(fitted, tmp_path / "norms.json")
@@ -236,7 +237,7 @@ def test_percentiles_are_within_the_persons_own_group(how, tmp_path):
 )
 def test_a_category_of_under_three_is_not_exported_however_it_is_coded(columns, smallest, tmp_path):
     table = learners(12, 8).assign(**{name: np.repeat(values, 8) for name, values in columns.items()})
-    short = QUICK | {"warmup": 20, "draws": 10, "compare": False}
+    short = QUICK | PLAIN | {"warmup": 20, "draws": 10, "compare": False}
     fitted = painfit.fit(table, models="Random", effects=" + ".join(columns), **short)
     assert painfit.norms(fitted).records[0]["smallest_category"] == smallest
     with pytest.raises(InputError, match="would describe individuals") if smallest < 3 else nullcontext():
@@ -248,7 +249,7 @@ def test_categories_are_counted_within_each_level_of_by():
     table = learners(8, 8).assign(
         sex=np.repeat(list("ffffmmmm"), 8), drug=np.repeat([1, 0, 0, 0, 1, 1, 0, 0], 8)
     )
-    short = QUICK | {"warmup": 20, "draws": 10, "compare": False}
+    short = QUICK | PLAIN | {"warmup": 20, "draws": 10, "compare": False}
     fitted = painfit.fit(table, models="Random", by="sex", effects="drug", **short)
     assert [record["smallest_category"] for record in painfit.norms(fitted).records] == [1, 2]
 
@@ -262,7 +263,7 @@ def test_categories_are_counted_within_each_level_of_by():
 )
 def test_ratings_that_the_norms_had_may_be_absent(task, model, column, unmeasured):
     table = awkward_study(task, 5)
-    fitted = painfit.fit(table, models=model, compare=False, **QUICK)
+    fitted = painfit.fit(table, models=model, compare=False, **PLAIN, **QUICK)
     result = score(table[table["participant"] == "p0"].drop(columns=column), fitted)
     assert f"no {column} ratings" in result.people["caution"].item()
     assert result.scores.set_index("parameter").loc[unmeasured, "barely_informed"]

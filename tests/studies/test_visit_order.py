@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 import pytest
-from studies_for_tests import learners
+from studies_for_tests import PLAIN, learners
 
 import painfit
 from painfit import InputError
@@ -32,7 +32,8 @@ def ready_scores(first, second):
 
 @pytest.fixture(scope="module")
 def norms():
-    return painfit.fit(falling("1", "2", 6), models="Random", compare=False, **QUICK)
+    """Block offsets would learn from these people that a fall of 25 is only noise."""
+    return painfit.fit(falling("1", "2", 6), models="Random", compare=False, **PLAIN, **QUICK)
 
 
 @pytest.mark.parametrize(("first", "second", "options"), VISITS)
@@ -63,7 +64,7 @@ def test_an_unclear_order_is_asked_for_only_where_it_matters(norms):
 def test_reliability_takes_the_order_of_ordered_categories(tmp_path):
     table = falling("z", "a", 5)
     table["session"] = pd.Categorical(table["session"], ["z", "a"], ordered=True)
-    painfit.reliability(table, tmp_path, models="Random", **QUICK)
+    painfit.reliability(table, tmp_path, models="Random", **PLAIN, **QUICK)
     results = painfit.load(tmp_path)
     assert "the constant rating fell (visit a minus z" in results.report.html
     assert list(results.visits["session"]) == ["z", "a"] and "visits z and a" in results.report.html

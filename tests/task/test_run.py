@@ -38,6 +38,24 @@ def test_parameters_come_back_through_run_and_fit(tmp_path, task):
         assert truth[name].between(estimates.hdi_low, estimates.hdi_high).sum() >= 9, name
 
 
+def test_the_simulated_participant_anchors_and_carries_errors_over(tmp_path):
+    def lag_one(name, **stated):
+        stated = {
+            "habituation": 0,
+            "block_offset": 0.02,
+            "confidence_scale": 100,
+            "tail_degrees": 200,
+        } | stated
+        table = painfit.run("sequence", name, tmp_path, simulate=True, model="Random", parameters=stated)
+        return table["rating"].autocorr()
+
+    assert abs(lag_one("1", anchoring=0, carry_over=0)) < 0.2
+    assert lag_one("2", anchoring=0.7, carry_over=0) == pytest.approx(0.7, abs=0.15)
+    assert lag_one("3", anchoring=0, carry_over=0.9, carry_over_persistence=0.8) == pytest.approx(
+        0.72, abs=0.15
+    )
+
+
 @pytest.mark.parametrize(("task", "count"), [("cue", 80), ("sequence", 320)])
 def test_the_command_records_the_designed_schedule_where_painfit_reads_it(tmp_path, task, count):
     for session in "12":
