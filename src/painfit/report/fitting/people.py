@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from painfit.data.trials import BLOCK_COLUMNS
+from painfit.data.trials import block_keys
 from painfit.report.drawing import Tiles, colour, dots, label, mark, panels, segments
 from painfit.report.fitting.view import View, subsets
 from painfit.report.parts import Part, Picture, Section
@@ -24,7 +24,7 @@ def example_picture(view: View) -> Picture:
     spread = trials.groupby("participant")["rating"].var()
     person = (misfit / spread).sort_values(kind="stable").index[len(misfit) // 2]
     own = trials[trials["participant"] == person]
-    keys = [name for name in BLOCK_COLUMNS if name in own and own[name].nunique() > 1]
+    keys = [name for name in block_keys(own)[1:] if own[name].nunique() > 1]
     blocks = list(own.groupby(pd.Series(subsets(own, keys), own.index), sort=False))
     caption = f"Participant {person}" + (
         ", whose fit is the median of the group's." if view.n_people > 2 else "."

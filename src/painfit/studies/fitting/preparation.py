@@ -203,7 +203,7 @@ def make_population(observer: Observer, design: Design, published: bool) -> Popu
 def make_problem(observer: Observer, population: Population, design: Design, scaled: Scaled) -> Problem:
     table, columns = scaled.trials.table, scaled.columns
     observer = replace(observer, cues_per_type=scaled.cues_per_type)
-    made = {"starts_block": ~table.duplicated(block_keys(table))}
+    made = {"starts_block": ~table[block_keys(table)].assign(cell=design.cell).duplicated()}
     for outcome in observer.outcomes:
         made |= outcome.from_table(table, scaled.trials.rating_range)
     for term in observer.terms:
