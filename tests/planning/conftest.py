@@ -29,14 +29,15 @@ def own_model(tmp_path):
 @pytest.fixture(scope="session")
 def fit_by_group(tmp_path_factory, quick):
     """A fit of two groups whose ratings have an SD of 5 and of 20 around the stimulus."""
+    plain = {"response": "normal", **PLAIN}
     study = painfit.simulate(
         model="stimulus",
-        participants=16,
-        trials=48,
+        participants=24,
+        trials=80,
         parameters={"stimulus_variance": (25, 5)},
         differences={"stimulus_variance": 375},
-        **PLAIN,
+        **plain,
     )
     out = tmp_path_factory.mktemp("fit")
-    painfit.fit(study, out, models="stimulus", by="group", report=False, compare=False, **PLAIN, **quick)
+    painfit.fit(study, out, models="stimulus", by="group", report=False, compare=False, **plain, **quick)
     return out

@@ -95,7 +95,8 @@ def test_the_usual_people_have_errors_that_last_and_whole_numbers_on_a_short_sca
 
 def test_each_level_of_a_fit_gives_its_own_population(fit_by_group):
     study = painfit.simulate(from_fit=fit_by_group, participants=60)
-    errors = (study.table["rating"] - study.table["stimulus"]).groupby(study.table["group"]).std()
+    table = study.table.eval("error = rating - stimulus")
+    errors = table.groupby(["group", "participant"])["error"].std().groupby("group").median()
     assert errors.tolist() == pytest.approx([5, 20], rel=0.3)
     assert study.truth.groupby("group")["participant"].nunique().tolist() == [30, 30]
 

@@ -11,8 +11,8 @@ from painfit.cli import app
 
 def test_the_demo_finds_what_it_planted_and_can_run_twice(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(demo, "PARTICIPANTS", 8)
-    short = {"chains": 2, "warmup": 60, "draws": 40}  # far too few to converge, and the demo must say so
+    monkeypatch.setattr(demo, "PARTICIPANTS", 20)
+    short = {"chains": 2, "warmup": 80, "draws": 60}  # far too few to converge, and the demo must say so
     monkeypatch.setattr(demo, "fit", partial(demo.fit, compare=False, **short))
     monkeypatch.setattr(demo, "reliability", partial(demo.reliability, **short))
     first = painfit.demo(progress=False)
@@ -24,7 +24,7 @@ def test_the_demo_finds_what_it_planted_and_can_run_twice(tmp_path, monkeypatch)
     assert len(reports) == 3 and all(path.is_file() for path in reports)
     methods = (tmp_path / "painfit-demo/sequence/methods.txt").read_text(encoding="utf-8")
     assert methods == first["sequence"].report.methods
-    assert "from 8 participants" in methods and "eLife" in methods and "<p>" not in methods
+    assert "from 20 participants" in methods and "eLife" in methods and "<p>" not in methods
     assert pd.read_csv(tmp_path / "painfit-demo/data/simulated_cue.csv")["session"].nunique() == 2
 
 

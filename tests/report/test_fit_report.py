@@ -96,7 +96,9 @@ def test_a_loaded_folder_gives_the_same_report_in_a_notebook(study, folder):
 
 def test_levels_that_look_like_numbers_survive_saving(tmp_path):
     table = learners(6, 12).assign(dose=lambda t: np.where(t["participant"] < "003", 0.5, 10.0))
-    results = painfit.fit(table, tmp_path, models="eRL", by="dose", compare=False, report=False, **QUICK)
+    results = painfit.fit(
+        table, tmp_path, models="eRL", by="dose", compare=False, report=False, **PLAIN, **QUICK
+    )
     assert "in dose 10." in words(results) == words(painfit.load(tmp_path))
 
 
@@ -145,7 +147,7 @@ def test_a_report_doubts_a_model_that_misses_what_people_do():
 
 
 def test_a_large_study_is_capped_and_says_so():
-    results = painfit.fit(learners(270, 8), models="RL,eRL", compare=False, **QUICK)
+    results = painfit.fit(learners(270, 8), models="RL,eRL", compare=False, **PLAIN, **QUICK)
     text = words(results)
     assert "The first 40 of 270 people" in text and "The models were not compared" in text
     assert "cross-validation" not in text and "2 chains with 60 warm-up iterations" in text
@@ -159,7 +161,13 @@ def test_effects_with_several_cells_a_person():
         learners(6, 40, seed, weight).assign(condition=c)
         for seed, (c, weight) in enumerate([("a", 0.1), ("b", 0.7)])
     ]
-    results = painfit.fit(pd.concat(blocks), models="eRL", effects="condition", compare=False, **QUICK)
+    results = painfit.fit(
+        pd.concat(blocks),
+        models="eRL",
+        effects="condition",
+        compare=False,
+        **QUICK | {"warmup": 150, "draws": 400},
+    )
     text = words(results)
     assert re.search(r"Condition b minus a: a clear difference in [^:]*expectation weight 0\.[4-7]", text)
     assert "their own values in each condition" in text and "one set of parameters" not in text

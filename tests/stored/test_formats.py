@@ -37,8 +37,14 @@ def test_planning_from_a_fit_uses_the_model_that_made_it():
 @pytest.mark.parametrize("norms", ["norms.json", "fit"])
 def test_norms_give_the_scores_that_they_gave(norms):
     then = pd.read_csv(FOLDER / "scores.csv")
-    now = painfit.score(FOLDER / "fit" / "data.csv", FOLDER / norms, report=False, progress=False).scores
-    assert list(now["parameter"]) == list(then["parameter"])
+    runs = [
+        painfit.score(
+            FOLDER / "fit" / "data.csv", FOLDER / norms, seed=seed, report=False, progress=False
+        ).scores
+        for seed in range(12)  # so that the only Monte Carlo error to speak of is the stored one
+    ]
+    assert list(runs[0]["parameter"]) == list(then["parameter"])
+    now = sum(run[["mean", "percentile"]] for run in runs) / len(runs)
     assert (np.abs(now["mean"] - then["mean"]) / then["sd"]).max() < 0.2
     assert np.abs(now["percentile"] - then["percentile"]).max() < 5
 

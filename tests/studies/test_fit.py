@@ -8,6 +8,7 @@ from painfit import InputError
 from painfit.analysis.modes import two_modes
 
 QUICK = {"chains": 2, "warmup": 100, "draws": 200, "progress": False, "report": False}
+LONG = QUICK | {"warmup": 200, "draws": 1500}  # the end of an interval needs many draws
 WEIGHTS = np.linspace(0.25, 0.75, 10)
 
 
@@ -24,7 +25,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def results(folder):
     return painfit.fit(
-        learners(10, 80, weight=WEIGHTS), folder, models="RL,eRL,Random", progress=False, report=False
+        learners(10, 120, weight=WEIGHTS), folder, models="RL,eRL,Random", progress=False, report=False
     )
 
 
@@ -43,12 +44,11 @@ def test_known_learners_are_recovered(results):
         assert table["high_pareto_k"].sum() == 0
 
 
-def test_e_bfmi_is_that_of_the_stored_energies(results):
-    for fit in results.diagnostics.query("thinning == 1").itertuples():
-        energy = results.fits[fit.model]["sample_stats"]["energy"].to_numpy()
-        expected = np.mean(np.diff(energy) ** 2, axis=1) / energy.var(axis=1)
-        assert fit.min_bfmi == pytest.approx(expected.min(), rel=0.01)
-    assert results.diagnostics["thinning"].min() == 1
+def test_e_bfmi_is_that_of_the_stored_energies():
+    results = painfit.fit(learners(4, 20), models="Random", compare=False, **PLAIN, **LONG)  # so not thinned
+    energy = results.fits["Random"]["sample_stats"]["energy"].to_numpy()
+    expected = np.mean(np.diff(energy) ** 2, axis=1) / energy.var(axis=1)
+    assert results.diagnostics["min_bfmi"].item() == pytest.approx(expected.min(), rel=0.01)
 
 
 def test_checks_tell_the_true_model_from_a_wrong_one(results):
@@ -70,7 +70,7 @@ def test_regressors_follow_the_model(results):
     np.testing.assert_allclose(
         trials["prediction_error"], trials["percept"] - trials["expectation"], atol=1e-8
     )
-    predictions = trials[(trials["response_type"] == "prediction") & (trials["trial"] < 80)]
+    predictions = trials[(trials["response_type"] == "prediction") & (trials["trial"] < 120)]
     np.testing.assert_allclose(
         predictions["predicted_rating"], trials["expectation"].shift(-1)[predictions.index]
     )
@@ -106,7 +106,7 @@ def test_numbers_depend_on_the_seed_alone(monkeypatch):
 
 
 def test_units_change_no_weight_and_no_difference():
-    table, options = learners(5, 40), QUICK | {"models": "RL,eRL", "draws": 1000}
+    table, options = learners(5, 40), LONG | {"models": "RL,eRL", "draws": 3000}
     first = painfit.fit(table, **options)
     rescaled = table.assign(rating=table["rating"] / 10 + 1, stimulus=44 + table["stimulus"] / 2)
     second = painfit.fit(rescaled, rating_range=(1, 11), **options)
@@ -135,7 +135,7 @@ def test_a_group_difference_is_found_and_a_covariate_is_not():
     table = learners(16, 60, weight=np.tile([0.3, 0.6], 8))
     number = table["participant"].astype(int)
     table = table.assign(group=np.where(number % 2, "back pain", "control"), age=20 + number * 7 % 30)
-    results = painfit.fit(table, models="eRL", effects="group + age", compare=False, **QUICK)
+    results = painfit.fit(table, models="eRL", effects="group + age", compare=False, **PLAIN, **LONG)
     effects = results.effects.set_index(["parameter", "term"])
     planted, age = (
         effects.loc["expectation_weight", "group[back pain]"],
@@ -151,7 +151,7 @@ def test_a_group_difference_is_found_and_a_covariate_is_not():
 def test_conditions_are_fitted_together_within_people():
     parts = {"before": learners(8, 60, weight=0.25), "later": learners(7, 60, weight=0.6, seed=1)}
     table = pd.concat(part.assign(condition=name) for name, part in parts.items())
-    results = painfit.fit(table, models="eRL", effects="condition", compare=False, **QUICK)
+    results = painfit.fit(table, models="eRL", effects="condition", compare=False, **PLAIN, **LONG)
     effect = results.effects.query("parameter == 'expectation_weight'").iloc[0]
     assert 0.15 < effect["hdi_low"] < 0.35 < effect["hdi_high"]
     assert results.participants.query("parameter == 'learning_rate'")[
@@ -165,7 +165,7 @@ def test_priors_can_be_changed_and_parameters_fixed_or_shared():
         "fix": {"initial_expectation": 30},
         "share": "response_noise",
     }
-    results = painfit.fit(learners(4, 12), models="eRL", compare=False, **changes, **QUICK)
+    results = painfit.fit(learners(4, 12), models="eRL", compare=False, **changes, **PLAIN, **QUICK)
     assert means(results, "learning_rate") == pytest.approx(0.9, abs=0.03)
     assert results.trials.query("trial == 1")["expectation"].to_numpy() == pytest.approx(30)
     assert not {"initial_expectation", "response_noise"} & set(results.participants["parameter"])
@@ -239,7 +239,9 @@ def test_options_find_their_columns_in_any_letter_case():
     table = learners(6, 10)
     table["Pain Group"] = np.where(table.groupby("participant").ngroup() < 3, "control", "patient")
     table["Age"] = 20.0 + table.groupby("participant").ngroup() ** 2
-    effects = painfit.fit(table, models="RL", effects="pain_group + age", compare=False, **QUICK).effects
+    effects = painfit.fit(
+        table, models="RL", effects="pain_group + age", compare=False, **PLAIN, **QUICK
+    ).effects
     assert set(effects["term"]) == {"Pain Group[patient]", "Age"}
-    apart = painfit.fit(table, models="RL", by="pain group", compare=False, **QUICK).diagnostics
+    apart = painfit.fit(table, models="RL", by="pain group", compare=False, **PLAIN, **QUICK).diagnostics
     assert list(apart["Pain Group"]) == ["control", "patient"]

@@ -114,7 +114,7 @@ def test_a_design_that_allows_no_anova_gets_the_reason(table, reason):
 
 
 def test_a_planted_difference_between_levels_is_found():
-    results = painfit.fit(two_conditions(), models="eRL", by="condition", **QUICK)
+    results = painfit.fit(two_conditions(), models="eRL", by="condition", **QUICK | {"draws": 1500})
     differences = results.group_differences.set_index("parameter")
     weight, noise = differences.loc["expectation_weight"], differences.loc["response_noise"]
     assert weight["contrast"] == "b minus a"

@@ -13,7 +13,7 @@ from painfit.studies.reliability.joint import link_statistics, simulated_statist
 QUICK = {"chains": 2, "warmup": 150, "draws": 200, "progress": False}
 
 
-def cued(people=24, visits=2, seed=0):
+def cued(people=40, visits=2, seed=0):
     """Stimulus variances that last but halve with practice, and cue variances drawn afresh."""
     rng = np.random.default_rng(seed)
     person, visit, _ = np.indices((people, visits, 50)).reshape(3, -1)
@@ -40,7 +40,7 @@ def visits_of_learners():
 def results():
     table = cued().query("not (participant == 0 and session == 2)")
     table.loc[table.eval("participant == 1 and session == 1"), "rating"] = np.nan
-    return painfit.reliability(table, models="cue", **QUICK)
+    return painfit.reliability(table, models="cue", **QUICK | {"draws": 800})
 
 
 def test_the_joint_model_tells_a_trait_from_a_state_and_finds_the_practice_effect(results):
@@ -55,7 +55,7 @@ def test_the_joint_model_tells_a_trait_from_a_state_and_finds_the_practice_effec
 def test_only_the_joint_model_keeps_people_who_came_once(results):
     rows = results.reliability
     counts = rows[["estimator", "n", "left_out"]].drop_duplicates().to_numpy().tolist()
-    assert counts == [["joint", 24, 0], ["separate", 22, 2], ["published", 22, 2]]
+    assert counts == [["joint", 40, 0], ["separate", 38, 2], ["published", 38, 2]]
     assert np.isfinite(rows[["icc", "icc_low", "icc_high", "repeatability"]]).all(axis=None)
     assert results.exclusions.iloc[-1].tolist() == ["No rating in a visit", 50, 1]
 

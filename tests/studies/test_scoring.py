@@ -21,6 +21,7 @@ from painfit.studies.scoring.norms_file import norms_bytes
 from painfit.studies.scoring.reference import Reference
 
 QUICK = {"chains": 2, "warmup": 100, "draws": 200, "progress": False, "report": False}
+LONG = QUICK | {"warmup": 200, "draws": 1500}  # for a test that rests on the numbers
 WEIGHT = "parameter == 'expectation_weight'"
 
 
@@ -194,7 +195,7 @@ def test_unpooled_results_are_no_norms():
 
 
 def test_published_norms_scale_each_person_alone(study, newcomer):
-    fitted = painfit.fit(study, models="RL", method="published", compare=False, **QUICK)
+    fitted = painfit.fit(study, models="RL", method="published", compare=False, **LONG)
     both = score(newcomer, fitted).scores.merge(fitted.participants, on=["participant", "parameter"])
     assert ((both["mean_x"] - both["mean_y"]).abs() / both["sd_y"]).max() < 0.5
     with pytest.raises(InputError, match="two stimulus levels"):
@@ -286,7 +287,9 @@ def test_change_is_judged_against_measurement_error(norms):
 
 def test_practice_is_not_reliable_change():
     weights = np.linspace(0.1, 0.35, 12)
-    joint = painfit.reliability(visits(weights, weights + 0.4, 12, seed=10), models="eRL", **QUICK)
+    joint = painfit.reliability(
+        visits(weights, weights + 0.4, 12, seed=10), models="eRL", **LONG | {"draws": 600}
+    )
     ordinary, against = (
         score(visits([0.25, 0.6], [0.65, 0.15], people=2), joint).change.query(WEIGHT).itertuples()
     )

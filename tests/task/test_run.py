@@ -30,7 +30,9 @@ def test_parameters_come_back_through_run_and_fit(tmp_path, task):
     # Known, because an error in it would shift everyone's noise together and make 12 checks into one.
     known = {"confidence_scale": 2.0} if task == "sequence" else {}
     for participant, own in truth.iterrows():
-        painfit.run(task, participant, tmp_path, simulate=True, model=model, parameters=dict(own) | known)
+        stated = {"simulate": True, "model": model, "parameters": dict(own) | known}
+        for session in range(1, 4 if task == "cue" else 2):  # one cued visit has only 80 trials
+            painfit.run(task, participant, tmp_path, session=session, **stated)
     fitted = painfit.fit(tmp_path, models=[model], fix=known, report=False, compare=False).participants
     for name in ranges:
         estimates = fitted[fitted.parameter == name].set_index("participant").loc[truth.index]
