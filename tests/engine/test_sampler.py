@@ -96,7 +96,8 @@ def test_a_hierarchy_with_a_funnel_and_an_outlier():
     assert_mean(THETA.from_link(draws.effects[:, :, -1, 0, 0]), outlier)
 
 
-def test_separate_modes_get_their_true_weights(sampler_seed):
+def test_separate_modes_get_their_true_weights(sampler_seed, monkeypatch):
+    monkeypatch.setattr("painfit.engine.sampler.SCOUTS", 40)  # the usual twelve can all miss a mode
     values = np.linspace(4, 36, 20)  # theta is plus or minus the root, 20 or more SDs apart
     sampler, draws = sample(2, values, np.sqrt(values) * 0.2, pooled=False)
     centre, width = THETA.prior

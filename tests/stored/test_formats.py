@@ -41,7 +41,7 @@ def test_norms_give_the_scores_that_they_gave(norms):
         painfit.score(
             FOLDER / "fit" / "data.csv", FOLDER / norms, seed=seed, report=False, progress=False
         ).scores
-        for seed in range(12)  # so that the only Monte Carlo error to speak of is the stored one
+        for seed in range(32)  # so that the only Monte Carlo error to speak of is the stored one
     ]
     assert list(runs[0]["parameter"]) == list(then["parameter"])
     now = sum(run[["mean", "percentile"]] for run in runs) / len(runs)

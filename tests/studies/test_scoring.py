@@ -29,6 +29,12 @@ def score(data, norms, out=None, **options):
     return painfit.score(data, norms, out, **{"progress": False, "report": False} | options)
 
 
+def steady_scores(data, norms):
+    """Means over several runs, which have less Monte Carlo error."""
+    runs = pd.concat(score(data, norms, seed=seed).scores for seed in range(5))
+    return runs.groupby(["model", "participant", "parameter"], as_index=False)[["mean", "sd"]].mean()
+
+
 @pytest.fixture(scope="module")
 def study():
     table = learners(12, 60, weight=np.linspace(0.15, 0.75, 12))
@@ -54,8 +60,8 @@ def norms(folder):
 
 
 def test_scores_equal_a_fit_that_includes_the_person(study, newcomer, norms):
-    full = painfit.fit(study, models="eRL", compare=False, progress=False).participants
-    both = score(newcomer, norms).scores.merge(full, on=["model", "participant", "parameter"])
+    full = painfit.fit(study, models="eRL", compare=False, draws=2000, progress=False).participants
+    both = steady_scores(newcomer, norms).merge(full, on=["model", "participant", "parameter"])
     assert len(both) == 10  # and eRL was the default, as the comparison preferred it
     assert ((both["mean_x"] - both["mean_y"]).abs() / both["sd_y"]).max() < 0.2
     assert (both["sd_x"] / both["sd_y"]).between(0.8, 1.25).all()
@@ -77,7 +83,7 @@ def test_percentiles_in_a_known_population_match_the_closed_form(newcomer, norms
 
 def test_a_score_does_not_depend_on_who_else_is_scored(newcomer, norms):
     others = learners(3, 60, seed=4, weight=0.05, noise=2).eval("stimulus = 0.8 * stimulus + 20")
-    alone, together = (score(table, norms).scores for table in (newcomer, pd.concat([newcomer, others])))
+    alone, together = (steady_scores(table, norms) for table in (newcomer, pd.concat([newcomer, others])))
     both = alone.merge(together, on=["participant", "parameter"])
     assert ((both["mean_x"] - both["mean_y"]).abs() / both["sd_x"]).max() < 0.15
 
@@ -270,9 +276,9 @@ def test_ratings_that_the_norms_had_may_be_absent(task, model, column, unmeasure
     assert result.scores.set_index("parameter").loc[unmeasured, "barely_informed"]
 
 
-def visits(first, second, people=1, seed=0):
+def visits(first, second, people=1, seed=0, trials=100):
     return pd.concat(
-        learners(people, 100, seed + index, weight, noise=3).assign(session=str(index + 1))
+        learners(people, trials, seed + index, weight, noise=3).assign(session=str(index + 1))
         for index, weight in enumerate((first, second))
     )
 
@@ -286,12 +292,14 @@ def test_change_is_judged_against_measurement_error(norms):
 
 
 def test_practice_is_not_reliable_change():
-    weights = np.linspace(0.1, 0.35, 12)
+    weights = np.linspace(0.1, 0.35, 32)
     joint = painfit.reliability(
-        visits(weights, weights + 0.4, 12, seed=10), models="eRL", **LONG | {"draws": 600}
+        visits(weights, weights + 0.4, 32, seed=10), models="eRL", **LONG | {"draws": 600}
     )
     ordinary, against = (
-        score(visits([0.25, 0.6], [0.65, 0.15], people=2), joint).change.query(WEIGHT).itertuples()
+        score(visits([0.25, 0.6], [0.65, 0.15], people=2, trials=300), joint)
+        .change.query(WEIGHT)
+        .itertuples()
     )
     assert ordinary.exceeds_error and not ordinary.reliable
     assert ordinary.expected_change == pytest.approx(0.4, abs=0.1)
