@@ -25,7 +25,7 @@ def study(request):
     """A table, and the way to fit one like it."""
     table = learners(people=6, trials=12, weight=np.linspace(0.2, 0.7, 6), noise=0)
     table = with_habits(table, carry_over=request.param).eval("stimulus = 15 + 5 * stimulus")
-    table.loc[STRAY, "rating"] += 20 - 10 * request.param
+    table.loc[STRAY, "rating"] += 15 if request.param else 20
     options = {"without": "habituation,anchoring"} if request.param else PLAIN
     fixed = {"initial_expectation": 50, "learning_rate": 0.4}
     return table, lambda table: problem_for(
