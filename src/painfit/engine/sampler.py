@@ -24,6 +24,8 @@ STATIC_SHARE = 0.6  # static HMC takes this share of the steps that NUTS takes o
 SCOUTS, SCOUTING = 12, (0.03, 0.03, 0.05)
 WINDOWS = (0.14, 0.25, 0.4, 0.1)
 
+SETTLING = 25  # iterations, after one person is taken out
+
 
 @dataclass(frozen=True)
 class Draws:
@@ -99,6 +101,15 @@ class Sampler:
         other.adapt(earlier.take(slice(None, None, max(1, earlier.per_chain // 80))))
         other.adapt(other.sample(40))
         other.tune_step_size(15)
+        return other.sample(draws)
+
+    def sample_without(self, person: int, draws: int) -> Draws:
+        """Draws of everyone else. Their tuning still holds, so the chains only need to settle."""
+        other, kept = copy(self), np.delete(np.arange(self.posterior.shape[0]), person)
+        other.posterior, other.mixture = self.posterior.take(kept), self.mixture.take(kept)
+        other._hyperparameters = self._hyperparameters.copy()
+        other._standardised, other._diagonal = self._standardised[:, kept].copy(), self._diagonal[kept]
+        other.tune_step_size(SETTLING)
         return other.sample(draws)
 
     def tune_step_size(self, iterations: int) -> Draws:

@@ -22,7 +22,7 @@ from painfit.studies.fitting.sampling import Fit
 TRIAL_DRAWS, GROUP_DRAWS, HINDSIGHT_DRAWS = 4000, 1000, 400
 TRIAL_REFIT_DRAWS, GROUP_REFIT_DRAWS = 240, 800
 TRIALS_AT_ONCE, DRAWS_AT_ONCE = 5200, 100  # which bound the memory, and keep a transpose in the cache
-SAMPLES_PER_DRAW = 16  # of a person's effects, for each draw of the group
+FEWEST_SAMPLES = 16  # of a person's effects, for each draw of the group
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,10 @@ def leave_one_trial_out(fit: Fit, rng: np.random.Generator, repair: bool = True)
         # One refit serves one trial of each person: people touch each other only through the group.
         batch = waiting[np.unique(cohort.person[counted[waiting]], return_index=True)[1]]
         trials = counted[batch]
-        people, refit = cohort.person[trials], _refit_without(fit, trials, TRIAL_REFIT_DRAWS)
+        people, refit = (
+            cohort.person[trials],
+            fit.sampler.refit(cohort.without(trials), fit.draws, _per_chain(fit, TRIAL_REFIT_DRAWS)),
+        )
         theirs, rows = cohort.take(people)
         left_out, both = (
             np.isin(rows, trials),
@@ -98,17 +101,18 @@ def published_participant_loo(fit: Fit) -> Prediction:
 
 def leave_one_person_out(fit: Fit, rng: np.random.Generator) -> Prediction:
     """The probability of each person's ratings under the population learned from everyone else."""
-    posterior, cohort = fit.sampler.posterior, fit.problem.cohort
+    posterior = fit.sampler.posterior
     hyperparameters, effects = fit.draws.pooled(GROUP_DRAWS)
     mixture = proposal(posterior.standardise(hyperparameters, effects))
-    samples = SAMPLES_PER_DRAW * posterior.shape[1] ** 2
+    _, cells, n_effects = posterior.shape
+    samples = max(FEWEST_SAMPLES, 2 * n_effects) * cells**2
     marginals, errors = log_marginals(posterior, mixture, hyperparameters, samples, rng)
     estimate = _estimate(np.ascontiguousarray(marginals.T))
     elpd = estimate.elpd + np.log1p(
         errors.mean(axis=0)
     )  # the reciprocal of a noisy estimate is too large by this
     for person in np.flatnonzero(estimate.high_k):
-        refit = _refit_without(fit, np.flatnonzero(cohort.person == person), GROUP_REFIT_DRAWS)
+        refit = fit.sampler.sample_without(int(person), _per_chain(fit, GROUP_REFIT_DRAWS))
         alone, others = np.array([person]), refit.pooled(GROUP_REFIT_DRAWS)[0]
         marginal = log_marginals(posterior.take(alone), mixture.take(alone), others, samples, rng)[0]
         elpd[person] = np.logaddexp.reduce(marginal[:, 0]) - np.log(len(marginal))
@@ -161,10 +165,8 @@ def _hindsight_in_halves(fit: Fit, rng: np.random.Generator) -> np.ndarray:
     return np.concatenate(parts, axis=-1)
 
 
-def _refit_without(fit: Fit, trials: np.ndarray, draws: int) -> Draws:
-    """Without these trials' own factors of the likelihood."""
-    chains = len(fit.draws.hyperparameters)
-    return fit.sampler.refit(fit.problem.cohort.without(trials), fit.draws, -(-draws // chains))
+def _per_chain(fit: Fit, draws: int) -> int:
+    return -(-draws // len(fit.draws.hyperparameters))
 
 
 def unit_shift(fit: Fit) -> np.ndarray:
