@@ -6,15 +6,17 @@ chains unless --full is given.
 
 import argparse
 import sys
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from people import Kind, learned_cue_study, sequence_study
+from people import Kind, cued_study, learned_cue_study, sequence_study
 from threadpoolctl import threadpool_limits
 
 from painfit.analysis.comparison import clearly_better
 from painfit.data.read import read_trials
 from painfit.engine.threads import in_threads
+from painfit.modelling.registry import MODELS
 from painfit.studies.fitting.cross_validation import leave_one_trial_out
 from painfit.studies.fitting.job import plan_fits
 from painfit.studies.fitting.sampling import fit_problem, seed_for
@@ -27,18 +29,24 @@ FOUR_BLOCKS = ("HVHS", "HVLS", "LVHS", "LVLS")
 
 class Case(NamedTuple):
     kind: Kind
-    models: tuple[str, str] = ("eRL", "RL")  # with the mechanism, and without
+    model: str = "eRL"
+    claim: str = "expectation"
     is_true: bool = False
     conditions: tuple[str, ...] = ("HVHS",)
 
 
 REALISTIC = Kind(weight=0.3, habituation=12, real_noise=True)
+HABITS = Kind(anchoring=0.2, habituation=12, real_noise=True)
 CASES = {
     "anchoring only": Case(Kind(anchoring=0.25)),
     "habituation only": Case(Kind(habituation=15)),
     "real residuals only": Case(Kind(real_noise=True)),
-    "cue learning only": Case(Kind(rate=0.3, real_noise=True), ("learned-RL", "learned-only")),
-    "uncertainty": Case(Kind(weight=0.3, habituation=15), ("eKF", "eRL")),
+    "cue learning only": Case(Kind(rate=0.3, real_noise=True), "learned-RL"),
+    "uncertainty": Case(Kind(weight=0.3, habituation=15), "eKF", "uncertainty"),
+    "confirmation": Case(Kind(weight=0.3, rate=0.3, real_noise=True), "learned-confirmation", "confirmation"),
+    "cue": Case(HABITS, "cue", "cue"),
+    "spread": Case(replace(HABITS, weight=0.2), "cue-spread", "spread"),
+    "trait": Case(replace(HABITS, weight=0.2), "cue-trait", "trait"),
     "weight 0.3, four blocks": Case(REALISTIC, is_true=True, conditions=FOUR_BLOCKS),
     "weight 0.3, one block": Case(REALISTIC, is_true=True),
 }
@@ -46,9 +54,14 @@ CASES = {
 
 def tested(case: Case, seed: np.random.SeedSequence, sampling: dict) -> tuple[float, float, bool]:
     rng, kinds = np.random.default_rng(seed), [case.kind] * PEOPLE
-    has_cues = case.models[0] == "learned-RL"
-    table = learned_cue_study(kinds, rng) if has_cues else sequence_study(kinds, rng, case.conditions)[0]
-    job = plan_fits(read_trials(table), Settings(models=case.models, **sampling))
+    tried = MODELS[case.model]
+    studies = {"cue": cued_study, "learned-cue": learned_cue_study}
+    table = (
+        studies[tried.task](kinds, rng)
+        if tried.task in studies
+        else sequence_study(kinds, rng, case.conditions)[0]
+    )
+    job = plan_fits(read_trials(table), Settings(models=[tried, tried.controls[case.claim]], **sampling))
     model, control = (
         leave_one_trial_out(fit_problem(problem, job.settings, own), rng)
         for (_, problem), own in zip(job.problems, seed.spawn(2), strict=True)

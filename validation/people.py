@@ -138,6 +138,25 @@ def learned_cue_study(kinds: list[Kind], rng: np.random.Generator, trials: int =
     return pd.DataFrame(rows, columns=["participant", "trial", "cue", "stimulus", "expectation", "rating"])
 
 
+def cued_study(kinds: list[Kind], rng: np.random.Generator) -> pd.DataFrame:
+    """People who mix the stimulus with the cue's mean, and have no trait and no feeling for its spread."""
+    table = painfit.design("cue", len(kinds), seed=int(rng.integers(2**31)))
+    table, course = (
+        table.filter(["participant", "trial", "stimulus", "cue_mean", "cue_sd"]),
+        COURSES[rng.integers(len(COURSES))],
+    )
+    for kind, (_, own) in zip(kinds, table.groupby("participant"), strict=True):
+        person, early = draw_person(kind, rng), course(np.arange(len(own)), len(own))
+        felt = own["stimulus"] + person["habituation"] * (early - early.mean())
+        pain = felt + person["expectation_weight"] * (own["cue_mean"] - felt)
+        ratings: list[float] = []
+        for answer, error in zip(pain, errors(kind, person, len(own), rng), strict=True):
+            pull = person["anchoring"] * (ratings[-1] - answer) if ratings else 0.0
+            ratings.append(np.clip(answer + pull + error, 0, 100))
+        table.loc[own.index, "rating"] = ratings
+    return table
+
+
 def _two_visits(reliability: float, rng: np.random.Generator, *shape: int) -> np.ndarray:
     """Standard normal values (visit, ...) that correlate so between the visits."""
     lasting = np.sqrt(reliability) * rng.standard_normal(shape)

@@ -65,7 +65,7 @@ def _verdict(view: View, claim: Claim, rows: pd.DataFrame) -> str:
     supported = rows["supported"]
     if not supported.any():
         return (
-            f"Not shown: that {claim.statement}. A model without it predicts about as well or better, so "
+            f"Not shown: that {claim.statement}. A model without that is not clearly worse, so "
             "either it is absent or this study cannot tell the two accounts apart."
         )
     where = ""
