@@ -150,7 +150,14 @@ def doubts(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
     return found
 
 
-def require_sound(table: pd.DataFrame, names: Iterable[str]) -> None:
+def score_doubts(sheet: Sheet, options: ReadOptions) -> dict[str, str]:
+    """Codes and slips in each numeric column of a table of ready scores."""
+    finite = sheet.frame.select_dtypes("number").replace([np.inf, -np.inf], np.nan)
+    numeric = [name for name in finite if not sheet.confirmed(name, options)]
+    return {name: doubt for name in numeric if (doubt := _doubt(sheet, name, finite[name]))}
+
+
+def require_possible(table: pd.DataFrame, names: Iterable[str]) -> None:
     """Refuse to use a column in which reading found an impossible value."""
     for name in names:
         if doubt := table.attrs.get("doubts", {}).get(name):

@@ -15,7 +15,7 @@ from painfit.data.people import join_people
 from painfit.data.sheet import LOGS, Sheet
 from painfit.data.sources import Data, load
 from painfit.data.study import read_study
-from painfit.data.trials import Trials, no_exclusions
+from painfit.data.trials import Trials, counted, no_exclusions
 from painfit.errors import InputError
 
 _REQUIRED = ("participant", "stimulus", "rating")
@@ -74,14 +74,20 @@ def read_trials(data: Data, *, need_ratings: bool = True, **options: Any) -> Tri
 
 
 def read_table(data: Data, **options: Any) -> pd.DataFrame:
-    """Read any table, such as ready scores, as `read_trials` would but without the rules for trials."""
+    """Read any table, such as ready scores, as `read_trials` would but without the rules for trials.
+
+    Its `attrs["notes"]` say what was done and left out, and its `attrs["doubts"]` what looks impossible.
+    """
     if isinstance(data, Trials):
         return data.table
     sheet, settings = _read_sheet(data, options, trials=False)
     tidy.convert_ours(sheet, settings)
     tidy.convert_others(sheet, settings)
     tidy.drop_empty_columns(sheet, keep=_REQUIRED)
-    return tidy.finished(sheet.frame)
+    table = tidy.finished(sheet.frame)
+    dropped = [f"Left out {counted(rows, 'row')}: {reason}." for reason, rows, _ in sheet.exclusions]
+    table.attrs = {"notes": [*sheet.notes, *dropped], "doubts": extremes.score_doubts(sheet, settings)}
+    return table
 
 
 def _read_sheet(data: Data, options: dict[str, Any], trials: bool) -> tuple[Sheet, ReadOptions]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from painfit.data.chronology import visits_of
 from painfit.data.columns import find
-from painfit.data.extremes import require_sound
+from painfit.data.extremes import require_possible
 from painfit.data.questions import as_flags
 from painfit.data.trials import BLOCK_COLUMNS, block_keys, listed, natural_key
 from painfit.errors import InputError
@@ -88,7 +88,7 @@ def make_design(table: pd.DataFrame, formula: str | None = None, coding: Coding 
     factors = _factors(formula) if formula else {}
     variables = list(dict.fromkeys(factors.values())) or coding.variables
     for name in variables:
-        require_sound(table, [name])
+        require_possible(table, [name])
         _require_complete(table, name)
     person, people = pd.factorize(table["participant"])
     keys = _cell_columns(table, variables)

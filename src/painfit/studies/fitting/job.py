@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from painfit.data.extremes import require_possible
 from painfit.data.trials import Trials, block_keys, listed
 from painfit.engine import hierarchy
 from painfit.engine.lanes import SINGLE
@@ -122,6 +123,7 @@ def _groups(trials: Trials, by: str | None) -> dict[str | None, np.ndarray]:
             f"{trials.source} has no column {by!r} for --by. Its columns are: {listed(table.columns, 30)}."
         )
     require_free_name(by)
+    require_possible(table, [by])
     if len(lacking := table.loc[table[by].isna(), "participant"].unique()):
         raise InputError(
             f"{trials.source}: column {by!r} is empty on trials of {listed(lacking)}. Fill it on every row."

@@ -11,6 +11,7 @@ import pandas as pd
 from painfit.analysis import agreement
 from painfit.analysis.agreement import MIN_PEOPLE
 from painfit.data.chronology import VISIT_RANK, visits_of
+from painfit.data.extremes import require_possible
 from painfit.data.trials import counted, listed
 from painfit.errors import InputError
 from painfit.studies.fitting.effects import MAX_CELLS, as_text, levels_of
@@ -190,6 +191,7 @@ def score_reliability(table: pd.DataFrame, names: Sequence[str], by: str | None 
         raise InputError(f"--scores names {len(names):,} columns. Give from 1 to {MAX_SCORES}.")
     for name in names:
         _require_numbers(table, name, keys)
+    require_possible(table, names)
     if (repeated := table.duplicated(keys)).any():
         person, visit = table.loc[repeated, ["participant", "session"]].iloc[0]
         raise InputError(
@@ -214,7 +216,8 @@ def score_reliability(table: pd.DataFrame, names: Sequence[str], by: str | None 
         "reliability", table.filter([*keys, *names, VISIT_RANK]), {"scores": names, "by": by}
     )
     return Results(
-        manifest | {"notes": [], "visit_order": order}, tables | {"scores": scores, "visits": visits}
+        manifest | {"notes": table.attrs.get("notes", []), "visit_order": order},
+        tables | {"scores": scores, "visits": visits},
     )
 
 
