@@ -124,7 +124,7 @@ def habituation(p, block):
 def error_covariance(p, n, prefix=""):
     """AR(1) + white + offset, in units of the noise."""
     share, kept, offset = (
-        p.get(prefix + name, 0) for name in ("carry_over", "carry_over_persistence", "block_offset")
+        p.get(prefix + name, 0) for name in ("carry_over", "error_persistence", "block_offset")
     )
     return share * linalg.toeplitz(kept ** np.arange(n)) + (1 - share) * np.eye(n) + offset**2
 

@@ -81,7 +81,7 @@ def test_the_terms_recover_habits_made_by_other_code():
     options = SHORT | {"warmup": 200, "draws": 400, "compare": False}
     group = painfit.fit(table, models=model, **options).group
     found = group.query("statistic in ('median', 'shared')").set_index("parameter")
-    truth = {"habituation": 15, "habituation_trials": 6, "anchoring": 0.2, "carry_over_persistence": 0.7}
+    truth = {"habituation": 15, "habituation_trials": 6, "anchoring": 0.2, "error_persistence": 0.7}
     for name, value in truth.items():
         assert abs(found.loc[name, "mean"] - value) < 3 * found.loc[name, "sd"] < 0.6 * value, name
 

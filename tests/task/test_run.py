@@ -53,9 +53,7 @@ def test_the_simulated_participant_anchors_and_carries_errors_over(tmp_path):
 
     assert abs(lag_one("1", anchoring=0, carry_over=0)) < 0.2
     assert lag_one("2", anchoring=0.7, carry_over=0) == pytest.approx(0.7, abs=0.15)
-    assert lag_one("3", anchoring=0, carry_over=0.9, carry_over_persistence=0.8) == pytest.approx(
-        0.72, abs=0.15
-    )
+    assert lag_one("3", anchoring=0, carry_over=0.9, error_persistence=0.8) == pytest.approx(0.72, abs=0.15)
 
 
 @pytest.mark.parametrize(("task", "count"), [("cue", 80), ("sequence", 320)])

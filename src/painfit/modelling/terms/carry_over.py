@@ -18,9 +18,7 @@ from painfit.modelling.terms.base import AnswerTerm, Memory
 CARRIED_SHARE = Parameter(
     "carry_over", (0, 1), (0.05, 0.9), "share of the scatter's variance that lasts beyond one trial"
 )
-PERSISTENCE = Parameter(
-    "carry_over_persistence", (0, 1), (0.3, 0.95), "what is left of that part a trial later"
-)
+PERSISTENCE = Parameter("error_persistence", (0, 1), (0.3, 0.95), "what is left of that part a trial later")
 OFFSET_RATIO = Parameter(
     "block_offset",
     (0.02, 10),
@@ -56,7 +54,7 @@ class CarryOver(AnswerTerm):
         return replace(forecast.moved(lambda mean: mean + expected_error), log_scale=log_scale)
 
     def remember(self, answer: Answer, surprise: Value, p: Any, memory: Any) -> Memory:
-        now, kept = self._filter(memory), p.carry_over_persistence
+        now, kept = self._filter(memory), p.error_persistence
         per_sd = answer.given / np.sqrt(now.error_variance(p))
         drift_gain = (now.drift_variance + now.covariance) * per_sd
         offset_gain = (now.offset_variance + now.covariance) * per_sd

@@ -206,5 +206,5 @@ def _forest(rows: pd.DataFrame) -> Figure:
         name_rows(axes, contrasts, axes.get_position().x0 == grid[0].get_position().x0, 44)
         axes.locator_params("x", nbins=3)
         axes.spines["left"].set_visible(False)
-        axes.set_title(label(sentence(spoken(name)), 28))
+        axes.set_title(label(sentence(spoken(name)), 30))
     return figure

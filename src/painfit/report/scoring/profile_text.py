@@ -35,7 +35,7 @@ PLAIN = {
     "habituation": "how much stronger the first stimuli feel",
     "anchoring": "how much they stick to their last answer",
     "carry_over": "how much of their scatter lasts",
-    "carry_over_persistence": "how long that lasts",
+    "error_persistence": "how long that lasts",
     "confidence_scale": "how little doubt adds to the scatter",
 }
 MISSES = {

@@ -165,6 +165,8 @@ def make_plan(
         if earlier.manifest["command"] != "fit":
             raise InputError(f"--from needs the output of painfit fit, not of {earlier.manifest['command']}.")
         before = earlier.manifest["settings"]
+        if set(names_in(given.get("without", before["without"]))) != set(before["without"]):
+            raise InputError("With --from, people have the terms of that fit. Give --without when you fit.")
         given = {name: before[name] for name in _INHERITED} | given
         if data is None and task is None:
             rating, stimulus = (before[n] and tuple(before[n]) for n in ("rating_range", "stimulus_range"))

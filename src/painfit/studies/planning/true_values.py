@@ -43,12 +43,12 @@ USUAL: dict[str, tuple[float, ...]] = {
     "habituation_trials": (3,),
     "anchoring": (0.1, 0.1),
     "carry_over": (0.7, 0.13),
-    "carry_over_persistence": (0.85, 0.13),
+    "error_persistence": (0.85, 0.13),
     "block_offset": (0.4,),
     "site_habituation": (5, 4),
     "expectation_anchoring": (0, 0.05),
     "expectation_carry_over": (0.25, 0.2),
-    "expectation_carry_over_persistence": (0.85, 0.13),
+    "expectation_error_persistence": (0.85, 0.13),
     "expectation_block_offset": (0.3,),
 }
 WITH_CUES = {
