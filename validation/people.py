@@ -33,19 +33,22 @@ class Kind:
     habituation: float = 0.0
     noise: float = 1.0  # a factor
     real_noise: bool = False
-    slips: float = 0.0  # the share of answers that land anywhere on the scale
+    confidence: bool = False  # the real one that came with each residual
 
 
 @cache
 def real_residuals() -> list[np.ndarray]:
-    """Each real block's ratings, less a regression on the last three stimuli and the response type."""
+    """Each real block's ratings, less a regression on the last three stimuli and the response type.
+
+    Each is shaped (trial, residual or confidence).
+    """
     series = []
     for _, block in pd.read_csv(DATA / "onysk2024/trials.csv").groupby(["participant", "condition"]):
         lagged = [block["stimulus"].shift(lag).fillna(block["stimulus"].mean()) for lag in range(3)]
         x = np.column_stack([np.ones(len(block)), *lagged, block["response_type"] == "prediction"])
         rated = block["rating"].notna().to_numpy()
         x, y = x[rated], block["rating"].to_numpy()[rated]
-        series.append(y - x @ np.linalg.lstsq(x, y)[0])
+        series.append(np.column_stack([y - x @ np.linalg.lstsq(x, y)[0], block["confidence"][rated]]))
     return series
 
 
@@ -74,11 +77,15 @@ def _turned(person: dict[str, float], kind: Kind, into: Kind) -> dict[str, float
     }
 
 
-def errors(kind: Kind, person: dict[str, float], count: int, rng: np.random.Generator) -> np.ndarray:
+def errors(
+    kind: Kind, person: dict[str, float], count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """With the confidence of each."""
     if not kind.real_noise:
-        return kind.noise * person["sd"] * rng.standard_normal(count)
-    series = real_residuals()[int(person["own_blocks"]) + rng.integers(4)]
-    return kind.noise * rng.choice([-1, 1]) * np.resize(np.roll(series, rng.integers(len(series))), count)
+        return kind.noise * person["sd"] * rng.standard_normal(count), np.ones(count)
+    series, sign = real_residuals()[int(person["own_blocks"]) + rng.integers(4)], rng.choice([-1, 1])
+    residuals, confidence = np.resize(np.roll(series, rng.integers(len(series)), axis=0), (count, 2)).T
+    return kind.noise * sign * residuals, confidence
 
 
 def sequence_study(
@@ -109,14 +116,16 @@ def sequence_study(
             felt = person["level"] + person["gain"] * z[block.index].to_numpy() + early
             expected, ratings = person["start"], []
             asks = block["response_type"].to_numpy()
-            for stimulus, asked, error in zip(felt, asks, errors(kind, person, len(block), rng), strict=True):
+            noise, confidence = errors(kind, person, len(block), rng)
+            for stimulus, asked, error in zip(felt, asks, noise, strict=True):
                 pain = stimulus + person["expectation_weight"] * (expected - stimulus)
                 expected += person["learning_rate"] * (pain - expected)
                 answer = expected if asked == "prediction" else pain
                 if ratings:
                     answer += person["anchoring"] * (ratings[-1] - answer)
-                slipped = kind.slips and rng.random() < kind.slips
-                ratings.append(rng.uniform(0, 100) if slipped else np.clip(answer + error, 0, 100))
+                ratings.append(np.clip(answer + error, 0, 100))
+            if kind.confidence:
+                table.loc[block.index, "confidence"] = confidence
             table.loc[block.index, "rating"] = ratings
     return table, pd.DataFrame(truth).T
 
@@ -127,7 +136,7 @@ def learned_cue_study(kinds: list[Kind], rng: np.random.Generator, trials: int =
     for number, kind in enumerate(kinds):
         person = draw_person(kind, rng)
         expected = {cue: person["level"] + rng.normal(0, 8) for cue in ("low", "high")}
-        noise = [errors(kind, person, trials, rng) for _ in range(2)]
+        noise = [errors(kind, person, trials, rng)[0] for _ in range(2)]
         for trial, cue in enumerate(rng.permutation(["low", "high"] * (trials // 2))):
             heat = 0.0 if rng.random() < 0.3 else 1.0 if cue == "high" else -1.0
             stimulus = person["level"] + 1.3 * person["gain"] * heat
@@ -150,7 +159,7 @@ def cued_study(kinds: list[Kind], rng: np.random.Generator) -> pd.DataFrame:
         felt = own["stimulus"] + person["habituation"] * (early - early.mean())
         pain = felt + person["expectation_weight"] * (own["cue_mean"] - felt)
         ratings: list[float] = []
-        for answer, error in zip(pain, errors(kind, person, len(own), rng), strict=True):
+        for answer, error in zip(pain, errors(kind, person, len(own), rng)[0], strict=True):
             pull = person["anchoring"] * (ratings[-1] - answer) if ratings else 0.0
             ratings.append(np.clip(answer + pull + error, 0, 100))
         table.loc[own.index, "rating"] = ratings

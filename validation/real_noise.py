@@ -6,6 +6,7 @@ It uses only public functions, so it also runs on an older release, for comparis
 import argparse
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -30,11 +31,11 @@ def fit(table: pd.DataFrame, **options):
     return painfit.fit(table, models="eRL", compare=False, **QUIET, **options)
 
 
-def coverage(studies: int) -> bool:
+def coverage(studies: int, confidence: bool = False) -> bool:
+    kind = Kind(weight=0.3, real_noise=True, confidence=confidence)
+
     def one(seed: int) -> pd.DataFrame:
-        table, truth = sequence_study(
-            [Kind(weight=0.3, real_noise=True)] * 27, np.random.default_rng([1, seed])
-        )
+        table, truth = sequence_study([kind] * 27, np.random.default_rng([1, seed]))
         people = fit(table).participants.query(f"parameter in ('{WEIGHT}', 'learning_rate')")
         true = [truth.at[key] for key in zip(people["participant"], people["parameter"], strict=True)]
         return people.assign(
@@ -91,7 +92,12 @@ def change(people: int) -> bool:
 
 
 def main() -> int:
-    checks = {"coverage": (coverage, 50), "groups": (groups, 60), "change": (change, 200)}
+    checks = {
+        "coverage": (coverage, 50),
+        "confidence": (partial(coverage, confidence=True), 50),
+        "groups": (groups, 60),
+        "change": (change, 200),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checks", nargs="*", default=list(checks))
     parser.add_argument("--count", type=int, help="of studies, or of people for change")

@@ -164,7 +164,7 @@ def log_probabilities(answers, forecasts, p, prefix, response, half_step):
         weights = np.linalg.solve(covariance[np.ix_(seen, seen)], covariance[seen, t])
         carried = weights @ list(errors.values())
         spread = np.sqrt(covariance[t, t] - weights @ covariance[seen, t])
-        z, half = (answer - means - sd * carried) / (sd * spread), half_step / (sd * spread)
+        z, half = (answer - means - carried) / (sd * spread), half_step / (sd * spread)
         surprise = chances @ z
         if answer in (0, 100) and (half_step or "censored" in response):
             side = 1 if answer else -1
@@ -179,7 +179,7 @@ def log_probabilities(answers, forecasts, p, prefix, response, half_step):
         else:
             each = law.pdf(z) / (sd * spread)
         yield np.log(chances @ each)
-        errors[t], last = carried + spread * surprise, answer
+        errors[t], last = carried + sd * spread * surprise, answer
 
 
 def reference(name, settings, p, block, stimuli, half_step):

@@ -195,10 +195,10 @@ class Observer:
             answer = Answer(
                 np.where(drawn, value, answer.value), np.where(drawn, end, answer.end), answer.given
             )
-        surprise = outcome.surprise(answer, forecast, p)
+        error = outcome.error(answer, forecast, p)
         after: list[Value] = []
         for term, memory in zip(terms, memories, strict=True):
-            remembered = term.remember(answer, surprise, own, memory)
+            remembered = term.remember(answer, error, own, memory)
             after += [remembered[name] for name in term.memory]
         return forecast, answer, after
 

@@ -110,14 +110,15 @@ class Rating:
         rival_mean, share = forecast.rival
         return _log_mix(main, around(answer, rival_mean, forecast.log_scale, p), share)
 
-    def surprise(self, answer: Answer, forecast: Forecast, p: Any) -> Value:
-        """The answer's error in units of the forecast's scale, or its mean if it is censored."""
-        nearest = answer.value - answer.end * self._half_step
-        z, response = (nearest - forecast.expected) * np.exp(-forecast.log_scale), self.response
+    def error(self, answer: Answer, forecast: Forecast, p: Any) -> Value:
+        """The answer less its forecast, or the mean of that if it is censored."""
+        error = answer.value - answer.end * self._half_step - forecast.expected
         if not self.censored:
-            return z
+            return error
+        z, response = error * np.exp(-forecast.log_scale), self.response
         hazard = np.exp(response.log_density(z, p) - response.log_tail(z, answer.end, p))
-        return np.where(answer.end, answer.end * hazard * response.tail_mean(z, p), z)
+        beyond = answer.end * hazard * response.tail_mean(z, p) * np.exp(forecast.log_scale)
+        return np.where(answer.end, beyond, error)
 
     def draw(self, forecast: Forecast, deviate: Value, uniform: Value) -> tuple[Value, Value]:
         """An answer's value and end, from a deviate of the response distribution and a uniform number."""

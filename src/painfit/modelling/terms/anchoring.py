@@ -20,7 +20,7 @@ class LastAnswer(AnswerTerm):
     def start(self, p: Any, trial: Any) -> Memory:
         return {"last": 50.0, "has_last": 0.0}
 
-    def remember(self, answer: Answer, surprise: Value, p: Any, memory: Any) -> Memory:
+    def remember(self, answer: Answer, error: Value, p: Any, memory: Any) -> Memory:
         return {
             "last": np.where(answer.given, answer.value, memory.last),
             "has_last": np.where(answer.given, 1.0, memory.has_last),

@@ -43,6 +43,6 @@ class AnswerTerm(Term):
     def adjust(self, forecast: Forecast, p: Any, trial: Any, memory: Any) -> Forecast:
         return forecast
 
-    def remember(self, answer: Answer, surprise: Value, p: Any, memory: Any) -> Memory:
-        """The memory after an answer. See `Rating.surprise`."""
+    def remember(self, answer: Answer, error: Value, p: Any, memory: Any) -> Memory:
+        """The memory after an answer, which missed its final forecast by `error`."""
         return {}

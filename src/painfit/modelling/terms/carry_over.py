@@ -1,9 +1,9 @@
 """Errors that last: a drift that carries over from trial to trial, and an offset for each block.
 
-In units of the ratings' noise, an error is offset + drift + white noise. The drift is AR(1), and it and the
-white noise have variances that add up to 1. A Kalman filter integrates out the drift and the offset, exactly
-so for normal errors. With heavier tails it takes a large error to last as a small one does, as real ones
-do. A filter that discounted them would leave them to anchoring, which would then hide expectation.
+An error is offset + drift + white noise. The drift is AR(1), and in units of the ratings' noise its variance
+and the white noise's add up to 1. A Kalman filter integrates out the drift and the offset, exactly so for
+normal errors of one size. A stray or doubtful answer's error lasts as any other does, as in real ratings. A
+filter that discounted them would leave them to anchoring, which would then hide expectation.
 """
 
 from dataclasses import replace
@@ -30,7 +30,7 @@ OFFSET_RATIO = Parameter(
 
 
 class _Filter(NamedTuple):
-    """What is believed of the errors before an answer."""
+    """What is believed of the errors before an answer: means in points, and relative variances."""
 
     drift: Value
     drift_variance: Value
@@ -49,21 +49,21 @@ class CarryOver(AnswerTerm):
 
     def adjust(self, forecast: Forecast, p: Any, trial: Any, memory: Any) -> Forecast:
         now = self._filter(memory)
-        expected_error = np.exp(forecast.log_scale) * (now.drift + now.offset)
         log_scale = forecast.log_scale + np.log(now.error_variance(p)) / 2
-        return replace(forecast.moved(lambda mean: mean + expected_error), log_scale=log_scale)
+        return replace(forecast.moved(lambda mean: mean + (now.drift + now.offset)), log_scale=log_scale)
 
-    def remember(self, answer: Answer, surprise: Value, p: Any, memory: Any) -> Memory:
+    def remember(self, answer: Answer, error: Value, p: Any, memory: Any) -> Memory:
         now, kept = self._filter(memory), p.error_persistence
-        per_sd = answer.given / np.sqrt(now.error_variance(p))
-        drift_gain = (now.drift_variance + now.covariance) * per_sd
-        offset_gain = (now.offset_variance + now.covariance) * per_sd
+        with_drift, with_offset = now.drift_variance + now.covariance, now.offset_variance + now.covariance
+        precision = answer.given / now.error_variance(p)
+        drift_gain, offset_gain = with_drift * precision, with_offset * precision
         return _Filter(
-            drift=kept * (now.drift + drift_gain * surprise),
-            drift_variance=kept**2 * (now.drift_variance - drift_gain**2) + (1 - kept**2) * p.carry_over,
-            offset=now.offset + offset_gain * surprise,
-            offset_variance=now.offset_variance - offset_gain**2,
-            covariance=kept * (now.covariance - drift_gain * offset_gain),
+            drift=kept * (now.drift + drift_gain * error),
+            drift_variance=kept**2 * (now.drift_variance - drift_gain * with_drift)
+            + (1 - kept**2) * p.carry_over,
+            offset=now.offset + offset_gain * error,
+            offset_variance=now.offset_variance - offset_gain * with_offset,
+            covariance=kept * (now.covariance - drift_gain * with_offset),
         )._asdict()
 
     def _filter(self, memory: Any) -> _Filter:
