@@ -302,7 +302,10 @@ def joint_normals(name, problem, parameters):
 @pytest.mark.parametrize(("name", "kind"), [("eRL", ""), ("learned-fixed", "one block")])
 def test_normal_errors_are_multivariate_normal_in_likelihood_and_simulation(name, kind):
     rng = np.random.default_rng(2)
-    problem = problem_for(study_for(MODELS[name].task, kind), name, response="normal", without="anchoring")
+    table = study_for(MODELS[name].task, kind).drop(
+        columns="confidence", errors="ignore"
+    )  # noise of one size
+    problem = problem_for(table, name, response="normal", without="anchoring")
     parameters = random_point(problem, rng)[-1]
     draws = draw_ratings(problem, np.repeat(parameters, 20_000, axis=0), rng)
     exact = {}
