@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 
 DATA = Path(__file__).parents[2] / "shared/data/onysk2024/trials.csv"
-JOBS = {"one model": ["--models", "eRL"], "five models": []}
+FIT = ["fit", str(DATA), "--where", "condition=HVHS", "--models", "eRL"]
+JOBS = {"a fit with its controls and report": FIT, "a fit alone": [*FIT, "--no-compare", "--no-report"]}
 REPEATS = 3
 
 
@@ -54,12 +55,12 @@ def arviz_psis() -> None:
 
 
 def xarray_files() -> None:
-    from painfit.studies.storage import posterior_files, results
+    from painfit.studies.storage import folder, posterior_files
 
     def write_groups(groups: posterior_files.Groups, path: Path) -> None:
         posterior_files.Fits({"": groups})[""].to_netcdf(path, engine="h5netcdf")
 
-    results.write_groups = write_groups
+    folder.write_groups = write_groups
 
 
 SWAPS = {swap.__name__: swap for swap in (arviz_summaries, arviz_psis, xarray_files)}
@@ -67,7 +68,7 @@ SWAPS = {swap.__name__: swap for swap in (arviz_summaries, arviz_psis, xarray_fi
 
 def seconds(swap: str, job: list[str]) -> float:
     with tempfile.TemporaryDirectory() as out:
-        command = ["fit", str(DATA), "--where", "condition=HVHS", *job, "--out", out]
+        command = [*job, "--out", out]
         began = time.perf_counter()
         subprocess.run([sys.executable, __file__, swap, *command], check=True, capture_output=True)
         return time.perf_counter() - began

@@ -46,7 +46,10 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
     table["stimulus"] = scaled_stimulus(table, two_step_scaling(table))
     table.query("condition == 'HVHS'").to_csv(scratch / "HVHS.csv", index=False)
     ekf = [scratch / "HVHS.csv", "--models", "eKF", "--method", "published", "--scaling", "none"]
-    cue, same_length = [hoskin, "--models", "cue-trait"], ["--warmup", 1000, "--draws", 1000]
+    cue, same_length = (
+        [hoskin, "--models", "cue-trait", "--without", "carry-over,habituation,anchoring"],
+        ["--warmup", 1000, "--draws", 1000],
+    )
 
     def numpyro(script: str, data: Path) -> list:
         return [options.numpyro_python, PEERS / script, data, "--cache", scratch / "jax"]

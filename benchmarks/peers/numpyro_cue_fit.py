@@ -1,4 +1,4 @@
-"""painfit's default cue-trait posterior in NumPyro: Student-t(4) people, censored Student-t ratings."""
+"""painfit's cue-trait posterior without the removable terms, in NumPyro."""
 
 from functools import partial
 
@@ -21,6 +21,8 @@ PRIORS = {
     "tail_degrees": ((2, 200), (2.5, 80), True, 1.0),
 }
 VARYING = tuple(PRIORS)[:-1]
+IS_VARIANCE = np.array([PRIORS[name][2] for name in VARYING])  # the common factor multiplies these alike
+LOADING_CENTRES = np.array([0.0, 0.5])  # of the other two
 # 1 is centred, for what each person's data pin down. The two cue parameters mix better non-centred.
 CENTRING = np.array([1.0, 0.0, 0.0, 1.0, 1.0])[:, None]
 
@@ -39,6 +41,11 @@ def link_prior(name: str) -> tuple[float, float, float]:
     first, last = np.log((ends - low) / (high - ends))
     width = (last - first) / (2 * 1.96)
     return (first + last) / 2, width, width * spread
+
+
+def link_per_log(name: str) -> float:
+    share = 1 / (1 + np.exp(-link_prior(name)[0]))
+    return 1 / (np.ptp(np.log(PRIORS[name][0])) * share * (1 - share))
 
 
 def student_log_cdf(z: jax.Array, degrees: jax.Array) -> jax.Array:
@@ -68,9 +75,17 @@ def model(data: dict[str, np.ndarray]) -> None:
     centre, width, spread = np.transpose([link_prior(name) for name in VARYING])
     location = numpyro.sample("location", dist.Normal(centre, width))[:, None]
     scale = numpyro.sample("scale", dist.HalfNormal(spread))[:, None]
-    population = dist.StudentT(4.0, CENTRING * location, scale**CENTRING)
-    raw = numpyro.sample("raw", population.expand([len(VARYING), data["rating"].shape[1]]))
-    effects = location + scale ** (1 - CENTRING) * (raw - CENTRING * location)
+    people = data["rating"].shape[1]
+    factor = numpyro.sample("factor", dist.StudentT(4.0).expand([people]))
+    noise = numpyro.sample("noise", dist.HalfNormal(1.0))
+    angle = numpyro.sample("loading", dist.Normal(LOADING_CENTRES, 0.6))
+    angle = jnp.zeros(len(VARYING)).at[~IS_VARIANCE].set(angle)[:, None]
+    per_log = np.array(
+        [[link_per_log(name) if is_log else 0.0] for name, is_log in zip(VARYING, IS_VARIANCE, strict=True)]
+    )
+    mean, own = location + (noise * per_log + scale * jnp.tanh(angle)) * factor, scale / jnp.cosh(angle)
+    raw = numpyro.sample("raw", dist.StudentT(4.0, CENTRING * mean, own**CENTRING))
+    effects = mean + own ** (1 - CENTRING) * (raw - CENTRING * mean)
     individual = numpyro.deterministic("individual", jnp.stack(list(map(from_link, VARYING, effects))))
     tail = numpyro.sample("tail", dist.Normal(*link_prior("tail_degrees")[:2]))
     degrees = numpyro.deterministic("tail_degrees", from_link("tail_degrees", tail))
