@@ -49,7 +49,9 @@ def load(data: Any, options: ReadOptions) -> Sheet:
         )
     places = [item for item in given if not isinstance(item, pd.DataFrame)]
     frames = [item for item in given if isinstance(item, pd.DataFrame)]
-    labels = [Path(os.path.abspath(place)).name for place in places] + [_FRAME] * bool(frames)
+    labels = [Path(os.path.abspath(place)).name for place in places]
+    if frames:
+        labels.append(_FRAME)
     spellings = {key(name): name for name in KNOWN_COLUMNS}
     for deep in (False, True):  # subfolders are read only if the folder itself has no trials
         sheet = Sheet(pd.DataFrame(), [], listed(labels, 3))

@@ -152,10 +152,10 @@ class Observer:
                 f"predicted_{outcome.name}": plain.expected,
                 ANSWER.format(outcome.name): answer.value,
             }
-        # A trial with no answer does not count, so a lone outcome needs no second check.
-        total = (
-            sum(given * x for given, x in log_likelihoods) if log_likelihoods[1:] else log_likelihoods[0][1]
-        )
+        if len(self.outcomes) == 1:  # a trial with no answer does not count anyway
+            ((_, total),) = log_likelihoods
+        else:
+            total = sum(given * log_likelihood for given, log_likelihood in log_likelihoods)
         return after + beliefs, trial["counts"] * total, records
 
     def _feel(self, p: Any, trial: Trial, earlier: Iterator[Value]) -> tuple[Value, list[Value]]:
@@ -179,11 +179,8 @@ class Observer:
     def _answer(
         self, outcome: Rating, forecast: Forecast, p: Any, trial: Trial, recalled: list[Memory]
     ) -> tuple[Forecast, Answer, list[Value]]:
-        columns, terms, own = (
-            Values("column", trial),
-            self.answer_terms(outcome),
-            self._own_parameters(outcome, p),
-        )
+        columns, terms = Values("column", trial), self.answer_terms(outcome)
+        own = self._own_parameters(outcome, p)
         memories = [Values("memory", memory) for memory in recalled]
         for term, memory in zip(terms, memories, strict=True):
             forecast = term.adjust(forecast, own, columns, memory)

@@ -28,7 +28,10 @@ class Term:
 
 @dataclass(frozen=True)
 class StimulusTerm(Term):
-    """Changes the stimulus before the model sees it, so people learn from what they felt."""
+    """Changes the stimulus before the model sees it, so people learn from what they felt.
+
+    Its memory keeps what `start` gave for the whole block.
+    """
 
     def feel(self, stimulus: Value, p: Any, trial: Any, memory: Any) -> Value:
         raise NotImplementedError
