@@ -93,6 +93,15 @@ def test_the_usual_people_have_errors_that_last_and_whole_numbers_on_a_short_sca
     assert abs(lag_one(**PLAIN)) < 0.06 and lag_one() > 0.3
 
 
+def test_a_trials_two_ratings_have_independent_errors():
+    table = painfit.simulate(model="learned-none", participants=60, response="normal", **PLAIN).table
+    ratings = table[["rating", "expectation"]]
+    errors = ratings - ratings.groupby([table["participant"], table["cue"], table["stimulus"]]).transform(
+        "mean"
+    )
+    assert abs(errors.corr().iloc[0, 1]) < 0.12  # 5 standard errors
+
+
 def test_each_level_of_a_fit_gives_its_own_population(fit_by_group):
     study = painfit.simulate(from_fit=fit_by_group, participants=60)
     table = study.table.eval("error = rating - stimulus")

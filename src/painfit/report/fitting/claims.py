@@ -4,6 +4,7 @@ import pandas as pd
 
 from painfit.analysis.comparison import CLEAR_SIGMAS, TIE_ELPD
 from painfit.modelling.claims import CLAIMS, Claim
+from painfit.modelling.registry import MODELS
 from painfit.report.fitting.view import View
 from painfit.report.parts import Bullets, Part
 from painfit.report.words import joined, table, with_decimals
@@ -39,7 +40,9 @@ def unsupported_note(view: View) -> list[str]:
     text = "Rates and weights cannot be below zero, so an interval above zero is no evidence of a mechanism."
     if not view.has("claims"):
         return [text]
-    own = view.table("claims", view.model).groupby("claim", sort=False)["supported"].any()
+    rows, built_in = view.table("claims"), MODELS.get(view.record["base_model"])
+    is_own = (rows["model"] == view.model) | rows["claim"].isin(list(built_in.controls) if built_in else [])
+    own = rows[is_own].groupby("claim", sort=False)["supported"].any()
     if not len(lacking := own.index[~own]):
         return []
     statements = joined((f"that {_claim(name).statement}" for name in lacking), word="or")

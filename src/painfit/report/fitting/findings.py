@@ -62,7 +62,8 @@ def findings_section(view: View) -> Section:
 
 
 def _which_model(view: View) -> list[Part]:
-    about = f" (it assumes: {view.record['description']})" if view.record["description"] else ""
+    # A description could be read as a finding, and outside the published method those come from the claims.
+    about = f" ({view.record['description']})" if view.published and view.record["description"] else ""
     if len(view.models) == 1:
         return [
             f"Only {view.model}{about} was fitted, so this run cannot say whether another kind is better."

@@ -53,13 +53,11 @@ def random_columns(
         for q in observer.response.parameters
     }
     columns = {UNIFORM: rng.random(shape)}
-    slices = np.interp(
-        (np.arange(len(parameters))[:, None] + rng.random(shape)) / len(parameters), *_normal_cdf()
-    )
     for outcome in observer.outcomes:
-        columns[DEVIATE.format(outcome.name)] = rng.permuted(slices, axis=0) * outcome.response.widths(
-            rng, shape, Values("parameter", own)
-        )
+        areas = (np.arange(len(parameters))[:, None] + rng.random(shape)) / len(parameters)
+        normal = rng.permuted(np.interp(areas, *_normal_cdf()), axis=0)
+        widths = outcome.response.widths(rng, shape, Values("parameter", own))
+        columns[DEVIATE.format(outcome.name)] = normal * widths
     return columns
 
 
