@@ -22,7 +22,7 @@ def fit(seed):
 
 if __name__ == "__main__":
     with multiprocessing.get_context("spawn").Pool(2) as pool:
-        assert pool.map(fit, [1, 2]) == [16, 16]
+        assert pool.map(fit, [1, 2]) == [32, 32]  # four people, with six parameters and two weights
 """
 
 
