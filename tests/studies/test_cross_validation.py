@@ -77,7 +77,7 @@ def exact_people(study, fit):
 @pytest.fixture(autouse=True)
 def many_draws(monkeypatch):
     """So that only a wrong method can miss."""
-    for name in ("TRIAL", "GROUP", "HINDSIGHT", "TRIAL_REFIT", "GROUP_REFIT"):
+    for name in ("TRIAL", "GROUP", "HINDSIGHT", "REFIT"):
         monkeypatch.setattr(cross_validation, f"{name}_DRAWS", 16_000 if name == "TRIAL" else 4000)
 
 

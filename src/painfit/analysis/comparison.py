@@ -9,6 +9,7 @@ from painfit.errors import InputError
 
 TIE_ELPD = 4.0  # smaller differences are negligible, and their standard errors are unreliable
 CLEAR_SIGMAS = 2.0
+CLOSE_SIGMAS = 4.0  # within this, a poor fit could change which model is clearly better
 TWIN_SIGMAS = 2.0  # of Monte Carlo error, in the typical pointwise difference
 
 

@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from painfit.analysis.comparison import CLEAR_SIGMAS, TIE_ELPD
+from painfit.analysis.comparison import CLEAR_SIGMAS, CLOSE_SIGMAS, TIE_ELPD
 from painfit.modelling.claims import CLAIMS, Claim
 from painfit.modelling.registry import MODELS
 from painfit.report.fitting.view import View
 from painfit.report.parts import Bullets, Part
 from painfit.report.words import joined, table, with_decimals
 
-DOUBTFUL_RHAT, CLOSE_SIGMAS = 1.1, 4.0  # a poor fit matters only where the test is close
+DOUBTFUL_RHAT = 1.1
 _HEADINGS = {
     "claim": "Claim",
     "model": "Model",

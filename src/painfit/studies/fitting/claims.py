@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from painfit.analysis.comparison import clearly_better
+from painfit.analysis.comparison import CLOSE_SIGMAS, clearly_better
 from painfit.modelling.claims import CLAIMS
 from painfit.modelling.model import Model
 from painfit.modelling.terms.habituation import LINEAR_DRIFT
@@ -55,11 +55,16 @@ def _control(problem: Problem, model: Model, settings: Settings, added: AddedTer
     return make_problem(observer, population, problem.design, problem.scaled)
 
 
-def control_evidence(level: str | None, control: Problem, settings: Settings) -> Evidence:
-    """For a control that was not among the models. Only its predictions are needed."""
-    sampling, comparing = seed_for(settings.seed, level, control.observer.name).spawn(2)
-    fit = fit_problem(control, settings, sampling, brisk=True, longest=RIVAL_LONGEST)
-    return gather_evidence(fit, False, np.random.default_rng(comparing), new_people=False)
+def control_evidence(level: str | None, control: Problem, with_it: Evidence, settings: Settings) -> Evidence:
+    """For a control that was not among the models. One that is far behind needs only a short run."""
+    for longest in (1, RIVAL_LONGEST):
+        sampling, comparing = seed_for(settings.seed, level, control.observer.name).spawn(2)
+        fit = fit_problem(control, settings, sampling, brisk=True, longest=longest)
+        without = gather_evidence(fit, False, np.random.default_rng(comparing), new_people=False)
+        gain, error, _ = clearly_better(with_it.main.elpd - without.main.elpd, with_it.main.person)
+        if settings.draws or fit.diagnostics["converged"] or gain > CLOSE_SIGMAS * error:
+            break
+    return without
 
 
 def claim_row(contest: Contest, with_it: Evidence, without: Evidence) -> dict[str, Any]:

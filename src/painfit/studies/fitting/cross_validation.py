@@ -20,7 +20,7 @@ from painfit.studies.fitting.hindsight import hindsight_of_each, hindsight_of_so
 from painfit.studies.fitting.sampling import Fit
 
 TRIAL_DRAWS, GROUP_DRAWS, HINDSIGHT_DRAWS = 4000, 1000, 400
-TRIAL_REFIT_DRAWS, GROUP_REFIT_DRAWS = 240, 800
+REFIT_DRAWS = 240
 TRIALS_AT_ONCE, DRAWS_AT_ONCE = 5200, 100  # which bound the memory, and keep a transpose in the cache
 FEWEST_SAMPLES = 16  # of a person's effects, for each draw of the group
 
@@ -74,7 +74,7 @@ def leave_one_trial_out(fit: Fit, rng: np.random.Generator, repair: bool = True)
         trials = counted[batch]
         people, refit = (
             cohort.person[trials],
-            fit.sampler.refit(cohort.without(trials), fit.draws, _per_chain(fit, TRIAL_REFIT_DRAWS)),
+            fit.sampler.refit(cohort.without(trials), fit.draws, _per_chain(fit, REFIT_DRAWS)),
         )
         theirs, rows = cohort.take(people)
         left_out, both = (
@@ -112,10 +112,10 @@ def leave_one_person_out(fit: Fit, rng: np.random.Generator) -> Prediction:
         errors.mean(axis=0)
     )  # the reciprocal of a noisy estimate is too large by this
     for person in np.flatnonzero(estimate.high_k):
-        refit = fit.sampler.sample_without(int(person), _per_chain(fit, GROUP_REFIT_DRAWS))
-        alone, others = np.array([person]), refit.pooled(GROUP_REFIT_DRAWS)[0]
+        refit = fit.sampler.sample_without(int(person), _per_chain(fit, REFIT_DRAWS))
+        alone, others = np.array([person]), refit.pooled(REFIT_DRAWS)[0]
         marginal = log_marginals(posterior.take(alone), mixture.take(alone), others, samples, rng)[0]
-        elpd[person] = np.logaddexp.reduce(marginal[:, 0]) - np.log(len(marginal))
+        elpd[person] = bridge(marginals[:, alone].T, marginal.T).item()
     return _by_person(fit, estimate._replace(elpd=elpd), repaired=True)
 
 

@@ -195,12 +195,13 @@ def _claims(
             [p for at, p in job.problems if at == level], models, job.settings, job.added
         )
     ]
-    wanted = {(level, contest.control.observer): contest.control for level, contest in contests}
+    wanted = {(level, contest.control.observer): contest for level, contest in contests}
     if missing := [key for key in wanted if key not in known]:
         with progress_bar("Fitting controls", len(missing), progress) as tick, threadpool_limits(1):
 
             def work(key: tuple[str | None, Observer]) -> Evidence:
-                found = control_evidence(key[0], wanted[key], job.settings)
+                (level, _), contest = key, wanted[key]
+                found = control_evidence(level, contest.control, evidence[level][contest.model], job.settings)
                 tick()
                 return found
 
