@@ -41,12 +41,17 @@ def simulate(task: str, people: int, seed: int, **options: object) -> Simulation
     return painfit.simulate(task, MODELS[task], participants=people, seed=seed, **options)
 
 
+def checked(data: object) -> object:
+    """One simulated person in hundreds rates so low as to seem to use another scale."""
+    return painfit.check(data, confirm="rating") if isinstance(data, pd.DataFrame) else data
+
+
 def fit(data: object, model: str, **options: object) -> Results:
-    return painfit.fit(data, models=model, compare=False, progress=False, **options)
+    return painfit.fit(checked(data), models=model, compare=False, progress=False, **options)
 
 
 def score(data: object, norms: object) -> Results:
-    return painfit.score(data, norms, progress=False)
+    return painfit.score(checked(data), norms, progress=False)
 
 
 def left_out(table: pd.DataFrame, model: str, people: list[str], **options: object) -> pd.DataFrame:

@@ -98,8 +98,3 @@ def test_a_group_that_changes_within_one_person(frame):
     with pytest.raises(InputError, match="the group of p2 changes"):
         make_design(table, "group")
     assert len(make_design(table, "drug").cells) == 2
-
-
-def test_a_low_rater_who_ignores_the_stimulus_is_not_on_another_scale(frame):
-    frame.loc[:39, "rating"] = np.random.default_rng(0).permutation(frame["rating"][:40]) / 10
-    assert len(read_trials(frame).table) == 320

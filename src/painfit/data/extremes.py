@@ -108,9 +108,6 @@ def check_scales(sheet: Sheet, options: ReadOptions, scale: Range) -> None:
     low &= (visits.count(ratings) >= _ENOUGH) & (visits.total(ratings <= scale[0]) < _FEW * visits.sizes)
     low &= abs(np.log((10 * sd + 1e-9) / (np.nanmedian(sd[others]) + 1e-9))) < np.log(2)
     low &= abs(10 * mean - np.median(mean[others])) < max(3 * np.std(mean[others]), 2 * tenth)
-    if low.any():  # a change of scale keeps the correlation with the stimulus, which a flat rater lacks
-        r = by_visit.corr(frame["stimulus"]).fillna(0).to_numpy()
-        low &= (r >= (usual := np.median(r[others])) / 2) | (usual < _FEW)
     if low.any():
         people = visits.people(low)
         raise InputError(
