@@ -1,6 +1,6 @@
 """Which terms the models of a study get. One that the data cannot inform is left out or shared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
@@ -29,8 +29,8 @@ class AddedTerms:
     notes: list[str] = field(default_factory=list)
 
     def leave_out(self, reason: str, *words: str) -> None:
-        present = [word for word in words if self.terms & set(REMOVABLE[word])]
-        self.terms -= {term for word in words for term in REMOVABLE[word]}
+        present = _words_for(self.terms, words)
+        self.terms -= _terms_of(words)
         if present:
             self.notes.append(f"{reason}, so the models leave out {', '.join(present)}.")
 
@@ -73,11 +73,11 @@ def choose_terms(trials: Trials, settings: Settings, cells: Sequence[str] = ()) 
     added.terms.add(terms.CARRY_OVER_AND_OFFSETS if has_offsets else terms.CARRY_OVER)
     if "site" in table:
         added.terms.add(terms.SITE_HABITUATION)
-    added.terms -= {term for word in settings.without for term in REMOVABLE[word]}
+    added.terms -= _terms_of(settings.without)
     _drop_uninformed(added, trials, block)
     if _removable(added.terms) and table["rating"].groupby(unit).count().median() < FEWEST_RATINGS:
         added.shared = _removable(added.terms)
-        present = [word for word, own in REMOVABLE.items() if added.shared & set(own)]
+        present = _words_for(added.shared, REMOVABLE)
         added.notes.append(
             f"Most people gave under {FEWEST_RATINGS} ratings, so all share their {', '.join(present)}."
         )
@@ -117,4 +117,12 @@ def _drop_uninformed(added: AddedTerms, trials: Trials, block: pd.Series) -> Non
 
 
 def _removable(present: set[Term]) -> set[Term]:
-    return present & {term for own in REMOVABLE.values() for term in own}
+    return present & _terms_of(REMOVABLE)
+
+
+def _terms_of(words: Iterable[str]) -> set[Term]:
+    return {term for word in words for term in REMOVABLE[word]}
+
+
+def _words_for(present: set[Term], words: Iterable[str]) -> list[str]:
+    return [word for word in words if present & _terms_of([word])]
