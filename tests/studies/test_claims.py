@@ -98,3 +98,10 @@ def test_two_copies_of_a_model_share_their_stacking_weight():
     for table in (results.comparison, results.comparison_new_participant):
         weights = table.set_index("model")["stacking_weight"]
         assert weights["one"] == weights["two"] > 0.4
+
+
+def test_a_control_with_nothing_left_to_vary_does_not_lose_the_fit():
+    held = {"initial_expectation": 50, "learning_rate": 0.4, "stimulus_level": 50, "stimulus_gain": 14}
+    short = {"chains": 2, "warmup": 50, "draws": 50, "report": False, "progress": False}
+    results = painfit.fit(learners(), models="eRL", fix=held, share=["response_noise"], **short, **PLAIN)
+    assert list(results.claims["claim"]) == ["learning"]  # RL would have no parameter of a person's own

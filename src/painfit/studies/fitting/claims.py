@@ -9,6 +9,7 @@ import numpy as np
 from painfit.analysis.comparison import CLOSE_SIGMAS, clearly_better
 from painfit.modelling.claims import CLAIMS
 from painfit.modelling.model import Model
+from painfit.modelling.populations import StudentPopulation
 from painfit.modelling.terms.habituation import LINEAR_DRIFT
 from painfit.studies.fitting.added_terms import AddedTerms
 from painfit.studies.fitting.comparison import Evidence, gather_evidence, rank_models
@@ -30,13 +31,8 @@ def plan_contests(
     candidates: dict[str, dict[str, Problem]] = {}
     for problem in problems:
         for claim, model in problem.observer.model.controls.items():
-            control = _control(problem, model, settings, added)
-            own, other = problem.observer, control.observer
-            if (own.model.step, own.parameters) != (
-                other.model.step,
-                other.parameters,
-            ):  # else it is held off
-                candidates.setdefault(claim, {})[own.name] = control
+            if control := _control(problem, model, settings, added):
+                candidates.setdefault(claim, {})[problem.observer.name] = control
     contests = []
     for claim in dict.fromkeys([*CLAIMS, *candidates]):
         if controls := candidates.get(claim):
@@ -46,11 +42,18 @@ def plan_contests(
     return contests
 
 
-def _control(problem: Problem, model: Model, settings: Settings, added: AddedTerms) -> Problem:
-    """With the same terms, priors and constraints, except that what it holds stays held."""
+def _control(problem: Problem, model: Model, settings: Settings, added: AddedTerms) -> Problem | None:
+    """With the same terms, priors and constraints, except that what it holds stays held.
+
+    There is none if the model has the mechanism held off too, or if the control has nothing left to vary.
+    """
     held = {p.name for p in model.parameters if p.fixed is not None}
     settings = replace(settings, fix={name: x for name, x in settings.fix.items() if name not in held})
     observer = make_observer((model, LINEAR_DRIFT in problem.observer.terms), problem.scaled, settings, added)
+    own = problem.observer
+    is_same = own.model.step is model.step and own.parameters == observer.parameters
+    if is_same or not StudentPopulation(observer.parameters).varying:
+        return None
     population = make_population(observer, problem.design, published=False)
     return make_problem(observer, population, problem.design, problem.scaled)
 
